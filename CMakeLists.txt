@@ -34,7 +34,7 @@ find_library(UNISTRING_LIBRARY unistring REQUIRED)
 
 # Everything but the entry points, for the program, the shared library and the tests to draw on.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER core_sources EXCLUDE REGEX "/main\\.c$|/src/store/library\\.c$")
+list(FILTER core_sources EXCLUDE REGEX "/main\\.c$|/src/api/")
 add_library(core STATIC ${core_sources})
 target_include_directories(core PUBLIC include src)
 target_link_libraries(core PUBLIC PkgConfig::LIBRARIES ${CSV_LIBRARY} ${UNISTRING_LIBRARY}
@@ -44,7 +44,7 @@ add_executable(program src/cli/main.c)
 set_target_properties(program PROPERTIES OUTPUT_NAME rekey)
 target_link_libraries(program PRIVATE core)
 
-add_library(rekey SHARED src/store/library.c)
+add_library(rekey SHARED src/api/library.c)
 set_target_properties(rekey PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 target_include_directories(rekey INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(rekey PRIVATE core)

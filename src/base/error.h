@@ -21,6 +21,10 @@ MUST_USE static inline bool error_check_kept(const rekey_error *kept, rekey_erro
     return !kept->status;
 }
 
+/* For a step that runs even after a failure: where its error goes, so that the first one is kept.
+ *     ok = close_it(KEEP_FIRST(ok, error)) && ok; */
+#define KEEP_FIRST(ok, error) ((ok) ? (error) : &(rekey_error){0})
+
 /* For `return FAIL(...)`. Macros, so that analysers can see that the value is false. */
 #define FAIL(error, ...) (error_set(error, REKEY_FAILED, __VA_ARGS__), false)
 #define FAIL_AS(error, status, ...) (error_set(error, status, __VA_ARGS__), false)

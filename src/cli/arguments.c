@@ -87,13 +87,14 @@ bool arguments_parse(struct arguments *arguments, int count, char **words,
                      const enum option_id *allowed, rekey_error *error) {
     *arguments = (struct arguments){
         .store.location = getenv("REKEY_STORE"),
-        .run = {.work_dir = "rekey-work", .threads = threads_available()},
+        .runtime.work_dir = "rekey-work",
+        .run.threads = threads_available(),
     };
     struct grammar grammar = {0};
     describe_options(&grammar, allowed);
     if (!take_words(arguments, count, words, &grammar, error))
         return false;
-    arguments->store.options = options_with_defaults(arguments->store.options);
+    arguments->runtime.limits = limits_with_defaults(arguments->runtime.limits);
     struct reader_options reading = arguments->run.reading;
     return !reading.no_header || reading.delimiter || arguments->help ||
            FAIL_AS(error, REKEY_USAGE, "--no-header needs --delimiter, as in --delimiter ,");

@@ -2,17 +2,18 @@
  * page and completion all follow from that table. */
 #pragma once
 
-#include "jobs/file_list.h"
-#include "jobs/store_job.h"
+#include "commands/store_job.h"
+#include "run/file_list.h"
 
 struct arguments {
     struct words operands;
+    struct runtime runtime;
     struct store_choice store;
     struct run_options run;
     struct destination destination;
     struct column_options columns;
     struct words kinds, nulls;
-    bool quiet, help;
+    bool help;
 
     bool reverse, undo;
 
@@ -50,6 +51,7 @@ enum option_id {
     OPTION_THREADS,
     OPTION_CONCURRENCY,
     OPTION_RATE,
+    OPTION_READ_RATE,
     OPTION_RETRY_FOR,
     OPTION_REVERSE,
     OPTION_UNDO,
@@ -74,7 +76,8 @@ enum option_id {
 #define STORE_OPTIONS OPTION_STORE, OPTION_EXPECT_STORE
 #define READING_OPTIONS OPTION_DELIMITER, OPTION_NO_HEADER, OPTION_SKIP_FOOTER, OPTION_ENCODING
 #define REPORT_OPTIONS OPTION_WORK_DIR, OPTION_REPORT, OPTION_METRICS, OPTION_QUIET
-#define PACING_OPTIONS OPTION_CONCURRENCY, OPTION_RATE, OPTION_RETRY_FOR
+#define READ_PACING_OPTIONS OPTION_CONCURRENCY, OPTION_READ_RATE, OPTION_RETRY_FOR
+#define PACING_OPTIONS OPTION_RATE, READ_PACING_OPTIONS
 
 struct option_type {
     /* Returns false for a value that is not as `expected` says. NULL for a list of words. */

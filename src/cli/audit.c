@@ -1,13 +1,13 @@
-#include "orders/audit.h"
+#include "commands/orders/audit.h"
 #include "cli/command.h"
 
 static bool audit_job(struct run *run, const struct arguments *arguments, rekey_error *error) {
-    struct table_choice table = {arguments->table, arguments->store.options};
-    return audit(run, &table, arguments->repair, error);
+    const char *table = arguments->table;
+    return audit(run, table, arguments->repair, error);
 }
 
-static enum exit_code run_audit(const struct arguments *arguments, const struct stop *stop) {
-    return command_run_job(arguments, stop, audit_job);
+static enum exit_code run_audit(const struct arguments *arguments) {
+    return command_run_job(arguments, audit_job);
 }
 
 const struct command AUDIT_COMMAND = {

@@ -1,9 +1,9 @@
 #include "cli/command.h"
 
 #include "cli/console.h"
-#include "cli/summary.h"
-#include "jobs/metrics.h"
-#include "jobs/report.h"
+#include "report/metrics.h"
+#include "report/report.h"
+#include "report/summary.h"
 
 #include <stdio.h>
 
@@ -18,10 +18,11 @@ bool command_check_store_named(const struct arguments *arguments, rekey_error *e
                    "name a store with --store or REKEY_STORE: a folder, or dynamodb://TABLE");
 }
 
-bool command_open_store(const struct arguments *arguments, const struct stop *stop,
-                        enum store_mode mode, const struct settings_change *change,
-                        struct rekey_store **store, rekey_error *error) {
-    struct store_options options = {.common = arguments->store.options, .stop = stop};
+bool command_open_store(const struct arguments *arguments, enum store_mode mode,
+                        const struct settings_change *change, struct rekey_store **store,
+                        rekey_error *error) {
+    struct store_options options = {arguments->runtime,
+                                    .expect_identity = arguments->store.expect_identity};
     return store_open(arguments->store.location, mode, change, &options, store, error);
 }
 
@@ -49,19 +50,21 @@ static enum exit_code publish_outcome(const struct run *run, const rekey_error *
     return code;
 }
 
-enum exit_code command_run_job(const struct arguments *arguments, const struct stop *stop,
-                               command_job *job) {
+enum exit_code command_run_job(const struct arguments *arguments, command_job *job) {
     struct run run;
     struct console console;
-    run_init(&run, &arguments->run, stop);
-    console_start(&console, &run, arguments);
+    struct progress progress = {0};
+    struct runtime runtime = arguments->runtime;
+    runtime.progress = &progress;
+    run_init(&run, &arguments->run, &runtime);
+    console_start(&console, &run, &runtime, arguments);
     rekey_error error;
     bool ok = job(&run, arguments, &error);
     console_stop(&console);
 
     enum exit_code code = ok ? report_exit_code(&run, NULL) : command_failed(&error);
     if (run.begun)
-        code = publish_outcome(&run, ok ? NULL : &error, arguments->quiet);
+        code = publish_outcome(&run, ok ? NULL : &error, arguments->runtime.quiet);
     run_free(&run);
     return code;
 }

@@ -12,7 +12,7 @@ struct command {
     enum option_id options[OPTION_COUNT];
     size_t least_operands, most_operands;
     bool needs_store;
-    enum exit_code (*run)(const struct arguments *arguments, const struct stop *stop);
+    enum exit_code (*run)(const struct arguments *arguments);
 };
 
 /* Ends in NULL. */
@@ -24,9 +24,9 @@ enum exit_code command_failed(const rekey_error *error);
 MUST_USE bool command_check_store_named(const struct arguments *arguments, rekey_error *error);
 
 /* Opens the store that the arguments name; the rest is as in store_open(). */
-MUST_USE bool command_open_store(const struct arguments *arguments, const struct stop *stop,
-                                 enum store_mode mode, const struct settings_change *change,
-                                 struct rekey_store **store, rekey_error *error);
+MUST_USE bool command_open_store(const struct arguments *arguments, enum store_mode mode,
+                                 const struct settings_change *change, struct rekey_store **store,
+                                 rekey_error *error);
 
 /* Makes sure that what was printed with stdio has been written. */
 MUST_USE bool command_flush(rekey_error *error);
@@ -35,5 +35,4 @@ typedef bool command_job(struct run *run, const struct arguments *arguments, rek
 
 /* Runs a job with a progress display. If it got as far as run_begin(), writes its report and
  * metrics, and prints its summary. */
-enum exit_code command_run_job(const struct arguments *arguments, const struct stop *stop,
-                               command_job *job);
+enum exit_code command_run_job(const struct arguments *arguments, command_job *job);

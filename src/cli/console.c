@@ -47,13 +47,13 @@ static size_t terminal_width(void) {
 static void show_progress(struct console *console) {
     struct run *run = console->run;
     struct dynamodb_usage usage = run_usage(run);
-    struct progress progress = {.bytes_total = run->progress.bytes_total,
-                                .bytes_done = run->progress.bytes_done,
-                                .rows = run->progress.rows,
-                                .created = run->progress.created,
-                                .throttled = usage.throttled,
-                                .write_units = (uint64_t)usage.write_units,
-                                .seconds = clock_now() - run->started};
+    struct progress_figures progress = {.bytes_total = run->runtime->progress->bytes_total,
+                                        .bytes_done = run->runtime->progress->bytes_done,
+                                        .rows = run->runtime->progress->rows,
+                                        .created = run->runtime->progress->created,
+                                        .throttled = usage.throttled,
+                                        .write_units = (uint64_t)usage.write_units,
+                                        .seconds = clock_now() - run->started};
     struct buffer text = {0};
     if (console->draws_bar) {
         /* The last column stays free, since filling it wraps some terminals. */
@@ -82,7 +82,8 @@ static void *show_progress_regularly(void *context) {
     return NULL;
 }
 
-void console_start(struct console *console, struct run *run, const struct arguments *arguments) {
+void console_start(struct console *console, struct run *run, struct runtime *runtime,
+                   const struct arguments *arguments) {
     const char *terminal = getenv("TERM"), *no_colour = getenv("NO_COLOR");
     const char *output = arguments->destination.file;
     bool data_on_screen = output && strcmp(output, "-") == 0 && isatty(STDOUT_FILENO);
@@ -91,11 +92,10 @@ void console_start(struct console *console, struct run *run, const struct argume
                                              !(terminal && strcmp(terminal, "dumb") == 0),
                                 .colours = !no_colour || !*no_colour,
                                 .monitor = MONITOR_INIT};
-    run->say = say_for_run;
-    run->listener = console;
-    run->quiet = arguments->quiet;
+    runtime->say = say_for_run;
+    runtime->listener = console;
     rekey_error refusal; /* the job can do without a display */
-    console->started = !arguments->quiet &&
+    console->started = !arguments->runtime.quiet &&
                        thread_start(&console->thread, show_progress_regularly, console, &refusal);
 }
 

@@ -18,7 +18,8 @@ struct console {
 };
 
 /* Becomes the run's listener. Shows a bar on a terminal, and elsewhere a line every 30 seconds. */
-void console_start(struct console *console, struct run *run, const struct arguments *arguments);
+void console_start(struct console *console, struct run *run, struct runtime *runtime,
+                   const struct arguments *arguments);
 
 /* Removes the bar. */
 void console_stop(struct console *console);

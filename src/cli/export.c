@@ -1,19 +1,19 @@
-#include "jobs/reconcile/export.h"
+#include "commands/mappings/export.h"
 #include "cli/command.h"
 
 static bool export_job(struct run *run, const struct arguments *arguments, rekey_error *error) {
     if (!export_store(run, &arguments->store, arguments->destination.file, error))
         return false;
-    run_remark(run, "an export holds no rules; before importing it, run: %s",
-               json_string_value(json_object_get(run->sections, EXPORT_INIT_COMMAND)));
+    runtime_remark(run->runtime, "an export holds no rules; before importing it, run: %s",
+                   json_string_value(json_object_get(run->sections, EXPORT_INIT_COMMAND)));
     return true;
 }
 
-static enum exit_code run_export(const struct arguments *arguments, const struct stop *stop) {
+static enum exit_code run_export(const struct arguments *arguments) {
     struct arguments completed = *arguments;
     if (!completed.destination.file)
         completed.destination.file = "-";
-    return command_run_job(&completed, stop, export_job);
+    return command_run_job(&completed, export_job);
 }
 
 const struct command EXPORT_COMMAND = {
@@ -25,8 +25,7 @@ const struct command EXPORT_COMMAND = {
                    "the report give the init command that declares them again. If a table has "
                    "items that are no mappings, they are listed and the exit code is 3.",
     .examples = "rekey export -o ids.csv.gz\n",
-    .options = {OPTION_OUTPUT, STORE_OPTIONS, REPORT_OPTIONS, OPTION_CONCURRENCY, OPTION_RETRY_FOR,
-                OPTION_HELP},
+    .options = {OPTION_OUTPUT, STORE_OPTIONS, REPORT_OPTIONS, READ_PACING_OPTIONS, OPTION_HELP},
     .needs_store = true,
     .run = run_export,
 };

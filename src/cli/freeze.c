@@ -1,14 +1,14 @@
 #include "cli/command.h"
 #include "cli/console.h"
 
-static enum exit_code run_freeze(const struct arguments *arguments, const struct stop *stop) {
+static enum exit_code run_freeze(const struct arguments *arguments) {
     struct settings_change change = {.freezing = arguments->undo ? FREEZING_OFF : FREEZING_ON};
     struct rekey_store *store;
     rekey_error error;
-    if (!command_open_store(arguments, stop, STORE_EXISTING, &change, &store, &error))
+    if (!command_open_store(arguments, STORE_EXISTING, &change, &store, &error))
         return command_failed(&error);
     store_close(store);
-    if (!arguments->quiet)
+    if (!arguments->runtime.quiet)
         say("store %s %s", arguments->store.location,
             arguments->undo ? "may create IDs again"
                             : "is frozen: known IDs still translate, and new ones are refused");

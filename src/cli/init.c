@@ -1,6 +1,6 @@
 #include "cli/command.h"
 #include "cli/console.h"
-#include "orders/layout.h"
+#include "commands/orders/layout.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -66,8 +66,7 @@ static void describe(const char *location, const struct settings *settings) {
     buffer_free(&kinds);
 }
 
-static bool init_store(const struct arguments *arguments, const struct stop *stop,
-                       rekey_error *error) {
+static bool init_store(const struct arguments *arguments, rekey_error *error) {
     struct declarations declarations = {0};
     struct rekey_store *store = NULL;
     bool ok = command_check_store_named(arguments, error) &&
@@ -76,8 +75,8 @@ static bool init_store(const struct arguments *arguments, const struct stop *sto
                                      .kind_count = arguments->kinds.count,
                                      .nulls = declarations.nulls,
                                      .null_count = arguments->nulls.count};
-    ok = ok && command_open_store(arguments, stop, STORE_CREATE_IF_ABSENT, &change, &store, error);
-    if (ok && !arguments->quiet)
+    ok = ok && command_open_store(arguments, STORE_CREATE_IF_ABSENT, &change, &store, error);
+    if (ok && !arguments->runtime.quiet)
         describe(arguments->store.location, store_settings(store));
     if (ok)
         puts(store_settings(store)->identity);
@@ -88,26 +87,24 @@ static bool init_store(const struct arguments *arguments, const struct stop *sto
     return ok && command_flush(error);
 }
 
-static bool init_table(const struct arguments *arguments, const struct stop *stop,
-                       rekey_error *error) {
-    if (arguments->kinds.count || arguments->nulls.count ||
-        arguments->store.options.expect_identity)
+static bool init_table(const struct arguments *arguments, rekey_error *error) {
+    if (arguments->kinds.count || arguments->nulls.count || arguments->store.expect_identity)
         return FAIL_AS(error, REKEY_USAGE,
                        "--table touches no store; give the store an init of its own");
-    struct table_choice table = {arguments->table, arguments->store.options};
+    const char *table = arguments->table;
     struct dynamodb *client = NULL;
     struct table_facts facts;
-    bool ok = orders_table_open(&table, TABLE_CREATE_IF_ABSENT, stop, &client, &facts, error);
-    if (ok && !arguments->quiet)
-        say("table %s is ready in %s; no store was touched", table.name, dynamodb_region(client));
+    bool ok = orders_table_open(table, TABLE_CREATE_IF_ABSENT, &arguments->runtime, &client, &facts,
+                                error);
+    if (ok && !arguments->runtime.quiet)
+        say("table %s is ready in %s; no store was touched", table, dynamodb_region(client));
     dynamodb_close(client);
     return ok;
 }
 
-static enum exit_code run_init_command(const struct arguments *arguments, const struct stop *stop) {
+static enum exit_code run_init_command(const struct arguments *arguments) {
     rekey_error error;
-    bool ok = arguments->table ? init_table(arguments, stop, &error)
-                               : init_store(arguments, stop, &error);
+    bool ok = arguments->table ? init_table(arguments, &error) : init_store(arguments, &error);
     return ok ? EXIT_DONE : command_failed(&error);
 }
 

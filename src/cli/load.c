@@ -1,10 +1,10 @@
-#include "orders/load.h"
+#include "commands/orders/load.h"
 #include "cli/command.h"
 
 static bool load_as(bool of_orders, struct run *run, const struct arguments *arguments,
                     rekey_error *error) {
     struct load_request request = {.inputs = arguments->operands,
-                                   .table = {arguments->table, arguments->store.options},
+                                   .table = arguments->table,
                                    .of_orders = of_orders,
                                    .user_column = arguments->user_column,
                                    .order_column = arguments->order_column,
@@ -24,12 +24,12 @@ static bool orders_job(struct run *run, const struct arguments *arguments, rekey
     return load_as(true, run, arguments, error);
 }
 
-static enum exit_code run_load_users(const struct arguments *arguments, const struct stop *stop) {
-    return command_run_job(arguments, stop, users_job);
+static enum exit_code run_load_users(const struct arguments *arguments) {
+    return command_run_job(arguments, users_job);
 }
 
-static enum exit_code run_load_orders(const struct arguments *arguments, const struct stop *stop) {
-    return command_run_job(arguments, stop, orders_job);
+static enum exit_code run_load_orders(const struct arguments *arguments) {
+    return command_run_job(arguments, orders_job);
 }
 
 #define LOAD_OPTIONS                                                                       \

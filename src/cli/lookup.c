@@ -1,4 +1,4 @@
-#include "jobs/reconcile/lookup.h"
+#include "commands/mappings/lookup.h"
 #include "cli/command.h"
 
 static struct words after_first(struct words words) {
@@ -20,10 +20,10 @@ static bool lookup_job(struct run *run, const struct arguments *arguments, rekey
     return lookup(run, &request, error);
 }
 
-static enum exit_code run_lookup(const struct arguments *arguments, const struct stop *stop) {
+static enum exit_code run_lookup(const struct arguments *arguments) {
     struct arguments without_progress = *arguments;
-    without_progress.quiet = true;
-    return command_run_job(&without_progress, stop, lookup_job);
+    without_progress.runtime.quiet = true;
+    return command_run_job(&without_progress, lookup_job);
 }
 
 const struct command LOOKUP_COMMAND = {
@@ -37,8 +37,7 @@ const struct command LOOKUP_COMMAND = {
     .examples = "rekey lookup order 1001 1002\n"
                 "rekey lookup customer < customer-ids.txt\n"
                 "rekey lookup --reverse order 0b8e5a0c-6f0e-4a53-9d1c-2f6f4c1e7a90\n",
-    .options = {OPTION_REVERSE, STORE_OPTIONS, OPTION_WORK_DIR, OPTION_CONCURRENCY,
-                OPTION_RETRY_FOR, OPTION_HELP},
+    .options = {OPTION_REVERSE, STORE_OPTIONS, OPTION_WORK_DIR, READ_PACING_OPTIONS, OPTION_HELP},
     .most_operands = SIZE_MAX,
     .needs_store = true,
     .run = run_lookup,

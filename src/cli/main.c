@@ -35,6 +35,11 @@ static bool check_arguments(const struct command *command, const struct argument
     return !command->needs_store || command_check_store_named(arguments, error);
 }
 
+static void say_line(void *listener, const char *line) {
+    (void)listener;
+    say("%s", line);
+}
+
 static enum exit_code flushed(void) {
     rekey_error error;
     return command_flush(&error) ? EXIT_DONE : command_failed(&error);
@@ -52,7 +57,9 @@ static enum exit_code run_command(const struct command *command, int count, char
         help_print_command(command);
         code = flushed();
     } else {
-        code = command->run(&arguments, stop);
+        arguments.runtime.stop = stop;
+        arguments.runtime.say = say_line;
+        code = command->run(&arguments);
     }
     if (code == EXIT_USAGE)
         say("for the options, see: rekey %s --help", command->name);

@@ -1,7 +1,7 @@
 #include "cli/process.h"
 
-#include "jobs/run.h"
-#include "store/embedded/database.h"
+#include "run/run.h"
+#include "store/folder/database.h"
 
 #include <fcntl.h>
 #include <malloc.h>

@@ -11,7 +11,7 @@ enum {
     FIGURES_WIDTH = 66 /* set aside, so that the bar keeps its size as the figures change */
 };
 
-static double fraction_done(const struct progress *progress) {
+static double fraction_done(const struct progress_figures *progress) {
     return fmin((double)progress->bytes_done / (double)progress->bytes_total, 1);
 }
 
@@ -39,7 +39,7 @@ static void add_figure(struct line line, const char *figure, const char *unit) {
         line.text->size = before;
 }
 
-void progress_line(const struct progress *progress, size_t width, struct buffer *text) {
+void progress_line(const struct progress_figures *progress, size_t width, struct buffer *text) {
     struct line line = {text, text->size, width};
     if (progress->bytes_total) {
         double done = fraction_done(progress);
@@ -59,7 +59,7 @@ void progress_line(const struct progress *progress, size_t width, struct buffer 
         add_figure(line, grouped(progress->write_units).text, " write units");
 }
 
-void progress_bar(const struct progress *progress, size_t width, bool colours,
+void progress_bar(const struct progress_figures *progress, size_t width, bool colours,
                   struct buffer *text) {
     const size_t frame = strlen("[] ");
     if (progress->bytes_total && width >= FIGURES_WIDTH + BAR_WIDTH_MIN + frame) {

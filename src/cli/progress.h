@@ -3,14 +3,15 @@
 
 #include "base/buffer.h"
 
-struct progress {
+struct progress_figures {
     uint64_t bytes_total; /* 0 if it is unknown */
     uint64_t bytes_done, rows, created, throttled, write_units;
     double seconds;
 };
 
 /* "42%, 1m 10s left, 120,000 rows/s, 31,000 created, 2 throttled", or as much as fits `width`. */
-void progress_line(const struct progress *progress, size_t width, struct buffer *text);
+void progress_line(const struct progress_figures *progress, size_t width, struct buffer *text);
 
 /* The same behind a bar, if there is room for one. */
-void progress_bar(const struct progress *progress, size_t width, bool colours, struct buffer *text);
+void progress_bar(const struct progress_figures *progress, size_t width, bool colours,
+                  struct buffer *text);

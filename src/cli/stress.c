@@ -1,9 +1,9 @@
-#include "jobs/stress/stress.h"
+#include "commands/stress/stress.h"
 #include "base/clock.h"
 #include "base/json.h"
 #include "cli/command.h"
 #include "cli/console.h"
-#include "jobs/report.h"
+#include "report/report.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -66,25 +66,25 @@ static void print_summary(const struct stress_request *request,
         say("no two claims overlapped on a new key, so this run proves nothing; raise --workers");
 }
 
-static enum exit_code run_stress(const struct arguments *arguments, const struct stop *stop) {
+static enum exit_code run_stress(const struct arguments *arguments) {
     struct stress_request request = {
         .terms = {.location = arguments->store.location,
-                  .options = arguments->store.options,
+                  .limits = arguments->runtime.limits,
                   .processes = arguments->processes ? arguments->processes : DEFAULT_PROCESSES,
                   .workers = arguments->workers ? arguments->workers : DEFAULT_WORKERS},
         .keys = arguments->keys ? arguments->keys : DEFAULT_KEYS,
-        .scratch_folder = arguments->run.work_dir,
+        .scratch_folder = arguments->runtime.work_dir,
         .say = say_line};
     struct stress_result result = {0};
     rekey_error failure, error;
     const char *report = arguments->run.report;
     if (report && !folder_make(path_folder(report).text, 0777, &error))
         return command_failed(&error);
-    bool ok = stress(&request, stop, &result, &failure);
+    bool ok = stress(&request, arguments->runtime.stop, &result, &failure);
     enum exit_code code = !ok                 ? command_failed(&failure)
                           : result.violations ? EXIT_FINDINGS
                                               : EXIT_DONE;
-    if (ok && (result.violations || !arguments->quiet))
+    if (ok && (result.violations || !arguments->runtime.quiet))
         print_summary(&request, &result);
     if (report && code != EXIT_USAGE &&
         !write_report(report, &request, &result, ok ? NULL : &failure, &error))

@@ -1,4 +1,4 @@
-#include "jobs/translate/translate.h"
+#include "commands/translate/translate.h"
 #include "cli/command.h"
 
 static bool translate_job(struct run *run, const struct arguments *arguments, rekey_error *error) {
@@ -7,8 +7,8 @@ static bool translate_job(struct run *run, const struct arguments *arguments, re
     return translate(run, &request, error);
 }
 
-static enum exit_code run_translate(const struct arguments *arguments, const struct stop *stop) {
-    return command_run_job(arguments, stop, translate_job);
+static enum exit_code run_translate(const struct arguments *arguments) {
+    return command_run_job(arguments, translate_job);
 }
 
 const struct command TRANSLATE_COMMAND = {

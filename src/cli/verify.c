@@ -1,4 +1,4 @@
-#include "jobs/reconcile/verify.h"
+#include "commands/verify/verify.h"
 #include "cli/command.h"
 
 static bool verify_job(struct run *run, const struct arguments *arguments, rekey_error *error) {
@@ -14,8 +14,8 @@ static bool verify_job(struct run *run, const struct arguments *arguments, rekey
     return verify_translation(run, &request, error);
 }
 
-static enum exit_code run_verify(const struct arguments *arguments, const struct stop *stop) {
-    return command_run_job(arguments, stop, verify_job);
+static enum exit_code run_verify(const struct arguments *arguments) {
+    return command_run_job(arguments, verify_job);
 }
 
 const struct command VERIFY_COMMAND = {
@@ -29,7 +29,7 @@ const struct command VERIFY_COMMAND = {
     .examples = "rekey verify orders.csv new.csv --id order=order_id --id customer=customer_id\n"
                 "rekey verify\n",
     .options = {OPTION_ID, STORE_OPTIONS, OPTION_DROP, OPTION_KEEP, READING_OPTIONS, REPORT_OPTIONS,
-                OPTION_THREADS, OPTION_CONCURRENCY, OPTION_RETRY_FOR, OPTION_HELP},
+                OPTION_THREADS, READ_PACING_OPTIONS, OPTION_HELP},
     .most_operands = 2,
     .needs_store = true,
     .run = run_verify,

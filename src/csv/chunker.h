@@ -2,7 +2,7 @@
 #pragma once
 
 #include "csv/scanner.h"
-#include "csv/source.h"
+#include "io/source.h"
 
 #define CSV_ROW_MAX_BYTES (16 * MIB)
 #define CSV_MAX_COLUMNS 16384

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "base/uuid.h"
-#include "store/id_rules.h"
+#include "ids/rules.h"
+#include "store/settings.h"
 
 enum mapping_state {
     MAPPING_UNKNOWN,  /* no UUID yet; after a lookup, the store has none */

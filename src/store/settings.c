@@ -5,33 +5,6 @@
 
 #include <stdlib.h>
 
-static const char *const RULE_NAMES[] = {
-    [REKEY_INTEGER] = "integer", [REKEY_MIXED] = "mixed", [REKEY_TEXT] = "text"};
-
-const char *rule_name(rekey_rule rule) {
-    return RULE_NAMES[rule];
-}
-
-bool rule_from_name(const char *name, rekey_rule *rule) {
-    for (size_t i = 0; i < COUNT_OF(RULE_NAMES); i++) {
-        if (strcmp(name, RULE_NAMES[i]) == 0) {
-            *rule = (rekey_rule)i;
-            return true;
-        }
-    }
-    return false;
-}
-
-size_t kind_name_span(struct slice text) {
-    size_t length = 0;
-    for (; length < text.size; length++) {
-        char c = text.data[length];
-        if (!(c >= 'a' && c <= 'z') && !(length && (is_digit(c) || c == '_')))
-            break;
-    }
-    return length;
-}
-
 const struct kind *settings_kind(const struct settings *settings, struct slice name) {
     for (size_t i = 0; i < settings->kind_count; i++)
         if (slice_equal(slice_of(settings->kinds[i].name), name))
@@ -50,7 +23,7 @@ static bool read_kind(json_t *entry, struct kind *kind, struct slice **nulls) {
     if (json_unpack(entry, "{ss ss so}", "name", &kind->name, "rule", &rule, "nulls", &tokens) ||
         !rule_from_name(rule, &kind->rule) || strlen(kind->name) > KIND_NAME_MAX)
         return false;
-    kind->bare = strcmp(kind->name, "order") == 0;
+    kind->unprefixed = strcmp(kind->name, "order") == 0;
     kind->nulls = *nulls;
     kind->null_count = json_array_size(tokens);
     for (size_t i = 0; i < kind->null_count; i++) {

@@ -5,22 +5,12 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "ids/kind.h"
 
 #include <jansson.h>
 
 enum {
-    SETTINGS_FORMAT = 1, /* covers the layout of the mappings too */
-    KINDS_MAX = 1000,
-    KIND_NAME_MAX = 64
-};
-
-struct kind {
-    const char *name;
-    rekey_rule rule;
-    uint16_t number;           /* its place in the list; permanent, since kinds are only added */
-    bool bare;                 /* `order`, which DynamoDB holds with no "KIND#" before the ID */
-    const struct slice *nulls; /* this kind's own spellings of a missing value */
-    size_t null_count;
+    SETTINGS_FORMAT = 1 /* covers the layout of the mappings too */
 };
 
 struct settings {
@@ -70,9 +60,3 @@ MUST_USE bool settings_revise(const struct settings *current, const struct setti
 
 /* NULL if there is no such kind. */
 const struct kind *settings_kind(const struct settings *settings, struct slice name);
-
-/* The length of the run at the start of `text` that matches [a-z][a-z0-9_]*. */
-size_t kind_name_span(struct slice text);
-
-const char *rule_name(rekey_rule rule);
-MUST_USE bool rule_from_name(const char *name, rekey_rule *rule);

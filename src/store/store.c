@@ -137,9 +137,9 @@ bool store_open(const char *location, enum store_mode mode, const struct setting
         return FAIL_MEMORY(error);
     *store = (struct rekey_store){
         .location = strdup(location), .options = *options, .reloading = PTHREAD_MUTEX_INITIALIZER};
-    store->options.common = options_with_defaults(options->common);
+    store->options.runtime.limits = limits_with_defaults(options->runtime.limits);
 
-    const char *expected = options->common.expect_identity;
+    const char *expected = options->expect_identity;
     if (store->location
             ? checked(store, open_and_settle(store, mode, change, expected, error), error)
             : FAIL_MEMORY(error)) {

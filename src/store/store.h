@@ -2,8 +2,10 @@
  * Every call but store_close() and store_destroy() is thread-safe. */
 #pragma once
 
-#include "base/stream.h"
+#include "base/barrier.h"
+#include "base/runtime.h"
 #include "store/mapping.h"
+#include "store/settings.h"
 
 struct dynamodb;
 
@@ -14,16 +16,10 @@ enum store_mode {
 };
 
 struct store_options {
-    rekey_options common;
-    const struct stop *stop;
-    bool bare; /* for stress tests: no reading first, no merging of calls, nothing remembered */
+    struct runtime runtime;
+    const char *expect_identity; /* refuse any other store */
+    bool direct; /* for stress tests: no reading first, no merging of calls, nothing remembered */
 };
-
-static inline rekey_options options_with_defaults(rekey_options options) {
-    options.retry_seconds = options.retry_seconds > 0 ? options.retry_seconds : 300;
-    options.concurrency = options.concurrency ? options.concurrency : 64;
-    return options;
-}
 
 /* Called on one thread at a time, in no promised order. Returning false ends the scan. */
 struct store_visitor {

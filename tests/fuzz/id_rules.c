@@ -1,7 +1,7 @@
 /* What the permanence of keys rests on, for any cell. */
 #include "fuzz.h"
 
-#include "store/id_rules.h"
+#include "ids/rules.h"
 
 static bool spells(const struct kind *kind, struct slice cell, struct slice expected) {
     struct slice id;
@@ -31,7 +31,7 @@ static void check_rejected(const struct kind *kind, struct slice cell, enum id_v
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const struct slice cell = {(const char *)data, size}, nulls[] = {SLICE("GUEST"), SLICE("099")};
     for (rekey_rule rule = REKEY_INTEGER; rule <= REKEY_TEXT; rule++) {
-        struct kind kind = {"order", rule, .bare = true, nulls, COUNT_OF(nulls)};
+        struct kind kind = {"order", rule, .unprefixed = true, nulls, COUNT_OF(nulls)};
         struct slice id;
         enum id_verdict verdict = id_from_cell(&kind, cell, &id);
         if (verdict == ID_GOOD)

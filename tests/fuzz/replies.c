@@ -2,9 +2,9 @@
  * credentials. */
 #include "fuzz.h"
 
-#include "dynamodb/credentials.h"
-#include "dynamodb/verdict.h"
-#include "store/shared/shared_table.h"
+#include "aws/credentials.h"
+#include "aws/dynamodb/verdict.h"
+#include "store/table/shared_table.h"
 
 static void check_message(const rekey_error *error) {
     REQUIRE(error->status && *error->message && text_is_utf8(slice_of(error->message)));
@@ -14,7 +14,8 @@ static void check_message(const rekey_error *error) {
 
 /* A key that is taken apart must go back together, or two items could pass for one ID. */
 static void check_item(const json_t *item) {
-    struct kind kinds[] = {{.name = "order", .bare = true}, {.name = "customer", .number = 1}};
+    struct kind kinds[] = {{.name = "order", .unprefixed = true},
+                           {.name = "customer", .number = 1}};
     const struct settings settings = {.kinds = kinds, .kind_count = COUNT_OF(kinds)};
     struct slice key = attribute_string(item, OLD_ID), name, id;
     const struct kind *kind = key.data ? item_key_split(&settings, key, &name, &id) : NULL;

@@ -1,7 +1,7 @@
 /* Files large enough to be written past the page cache. */
 #include "scratch.h"
 
-#include "base/atomic_file.h"
+#include "io/atomic_file.h"
 
 #include <signal.h>
 #include <sys/resource.h>

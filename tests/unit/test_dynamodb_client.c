@@ -1,10 +1,10 @@
 /* The parts of the client that need no server. Addresses here are only ever parsed. */
 #include "unit.h"
 
-#include "dynamodb/credentials.h"
-#include "dynamodb/endpoint.h"
-#include "dynamodb/ini.h"
-#include "dynamodb/pacing.h"
+#include "aws/credentials.h"
+#include "aws/dynamodb/pacing.h"
+#include "aws/endpoint.h"
+#include "aws/ini.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* The rules of `rekey stress` on histories with known times. */
 #include "unit.h"
 
-#include "jobs/stress/history.h"
+#include "commands/stress/history.h"
 
 /* UUIDs are told apart by their first byte. */
 static struct call claim(double start, double end, uint8_t candidate, uint8_t answer) {

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "store/id_rules.h"
+#include "ids/rules.h"
 
 #define MISSING "(missing)"
 #define REJECTED "(rejected)"

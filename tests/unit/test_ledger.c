@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "store/shared/ledger.h"
+#include "store/table/ledger.h"
 
 static const struct kind order = {.name = "order"};
 

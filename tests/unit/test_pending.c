@@ -1,8 +1,8 @@
 /* The embedded store's table of new mappings, past the point where it leaves the heap. */
 #include "scratch.h"
 
-#include "store/embedded/finder.h"
-#include "store/embedded/pending.h"
+#include "store/folder/finder.h"
+#include "store/folder/pending.h"
 
 #include <fcntl.h>
 

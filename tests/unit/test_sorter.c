@@ -1,6 +1,6 @@
 #include "scratch.h"
 
-#include "base/sorter.h"
+#include "io/sorter.h"
 
 enum {
     RECORD_MAX = 40

@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "base/text.h"
-#include "orders/times.h"
+#include "commands/orders/times.h"
 
 #include <time.h>
 

@@ -3,7 +3,7 @@
 #include "scratch.h"
 
 #include "base/text.h"
-#include "jobs/translate/translate.h"
+#include "commands/translate/translate.h"
 
 enum {
     IDS = 60
@@ -82,13 +82,8 @@ static void put_old_ids_back(struct rekey_store *store, struct slice text,
     }
 }
 
-static void ignore_line(void *listener, const char *line) {
-    (void)listener, (void)line;
-}
-
 static struct row_counts translate_sample(uint64_t *seed) {
-    struct run_options options = {.work_dir = ".",
-                                  .threads = 1 + (unsigned)random_below(seed, 16),
+    struct run_options options = {.threads = 1 + (unsigned)random_below(seed, 16),
                                   .chunk_bytes = 1 + random_below(seed, 300),
                                   .max_rejects.rows = 1000};
     struct translate_request request = {.inputs = {(const char *[]){"in.csv"}, 1},
@@ -96,8 +91,8 @@ static struct row_counts translate_sample(uint64_t *seed) {
                                         .columns.ids = {(const char *[]){"order=id"}, 1},
                                         .store.location = "store"};
     struct run run;
-    run_init(&run, &options, NULL);
-    run.say = ignore_line;
+    struct runtime runtime = {.progress = &(struct progress){0}, .work_dir = "."};
+    run_init(&run, &options, &runtime);
     assert_ok(translate(&run, &request, &error));
     assert_null(run.files[0].error);
     struct row_counts rows = run.files[0].rows;

@@ -1,0 +1,145 @@
+/* The public API. */
+#include "store/store.h"
+
+#include <stdlib.h>
+
+static rekey_status status_of(bool ok, const rekey_error *error, rekey_error *callers) {
+    if (!ok && callers)
+        *callers = *error;
+    return ok ? REKEY_OK : error->status;
+}
+
+static bool fail_null(rekey_error *error) {
+    return FAIL_AS(error, REKEY_USAGE, "an argument that is needed is NULL");
+}
+
+static rekey_status open_store(const char *location, enum store_mode mode,
+                               const struct settings_change *change, const rekey_options *options,
+                               rekey_store **store, rekey_error *callers) {
+    rekey_options given = options ? *options : (rekey_options){0};
+    struct store_options settled = {
+        .runtime.limits = {given.retry_seconds, given.concurrency, given.write_rate},
+        .expect_identity = given.expect_identity};
+    rekey_error error;
+    if (store)
+        *store = NULL;
+    bool complete = store && location && (!change || change->kinds || !change->kind_count);
+    bool ok =
+        complete ? store_open(location, mode, change, &settled, store, &error) : fail_null(&error);
+    return status_of(ok, &error, callers);
+}
+
+rekey_status rekey_create(const char *location, const rekey_kind *kinds, size_t count,
+                          const rekey_options *options, rekey_store **store, rekey_error *error) {
+    struct settings_change change = {.kinds = kinds, .kind_count = count};
+    return open_store(location, STORE_CREATE_IF_ABSENT, &change, options, store, error);
+}
+
+rekey_status rekey_open(const char *location, const rekey_options *options, rekey_store **store,
+                        rekey_error *error) {
+    return open_store(location, STORE_EXISTING, NULL, options, store, error);
+}
+
+void rekey_close(rekey_store *store) {
+    store_close(store);
+}
+
+const char *rekey_identity(const rekey_store *store) {
+    return store_settings(store)->identity;
+}
+
+const char *rekey_version(void) {
+    return REKEY_VERSION;
+}
+
+static bool fail_verdict(const struct kind *kind, const char *cell, enum id_verdict verdict,
+                         rekey_error *error) {
+    struct buffer reason = {0};
+    id_explain(kind, slice_of(cell), verdict, &reason);
+    error_set(error, verdict == ID_MISSING ? REKEY_MISSING_ID : REKEY_BAD_ID, "%s: %s", kind->name,
+              buffer_string(&reason));
+    buffer_free(&reason);
+    return false;
+}
+
+static bool claim_durably(rekey_store *store, struct mapping *mappings, size_t count,
+                          rekey_error *error) {
+    if (!store_claim(store, mappings, count, error))
+        return false;
+    /* A caller with known IDs does not wait for the commits of others. */
+    for (size_t i = 0; i < count; i++)
+        if (mappings[i].provisional)
+            return store_sync(store, error);
+    return true;
+}
+
+typedef bool settle_call(rekey_store *, struct mapping *, size_t, rekey_error *);
+
+static bool settle_one(rekey_store *store, const char *kind_name, const char *cell,
+                       settle_call *settle, rekey_uuid *uuid, rekey_error *error) {
+    if (!store || !kind_name || !cell || !uuid)
+        return fail_null(error);
+    uuid->text[0] = '\0';
+    const struct kind *kind;
+    struct slice id;
+    if (!store_kind(store, slice_of(kind_name), &kind, error))
+        return false;
+    enum id_verdict verdict = id_from_cell(kind, slice_of(cell), &id);
+    if (verdict != ID_GOOD)
+        return fail_verdict(kind, cell, verdict, error);
+    struct mapping mapping = mapping_of(kind, id);
+    if (!settle(store, &mapping, 1, error))
+        return false;
+    if (!mapping_settled(&mapping))
+        return FAIL_AS(error, REKEY_NOT_FOUND, "this %s has no UUID", kind->name);
+    uuid_write_text(&mapping.uuid, uuid->text);
+    return true;
+}
+
+rekey_status rekey_map(rekey_store *store, const char *kind, const char *id, rekey_uuid *uuid,
+                       rekey_error *error) {
+    rekey_error own;
+    return status_of(settle_one(store, kind, id, claim_durably, uuid, &own), &own, error);
+}
+
+rekey_status rekey_lookup(rekey_store *store, const char *kind, const char *id, rekey_uuid *uuid,
+                          rekey_error *error) {
+    rekey_error own;
+    return status_of(settle_one(store, kind, id, store_find, uuid, &own), &own, error);
+}
+
+static bool map_all(rekey_store *store, const struct kind *kind, const char *const *ids,
+                    size_t count, struct mapping *mappings, rekey_uuid *uuids, rekey_error *error) {
+    for (size_t i = 0; i < count; i++) {
+        if (!ids[i])
+            return fail_null(error);
+        struct slice id;
+        enum id_verdict verdict = id_from_cell(kind, slice_of(ids[i]), &id);
+        if (verdict != ID_GOOD && verdict != ID_MISSING)
+            return fail_verdict(kind, ids[i], verdict, error);
+        /* The store passes over what is settled. */
+        mappings[i] = verdict == ID_GOOD ? mapping_of(kind, id)
+                                         : (struct mapping){.id = "", .state = MAPPING_FOUND};
+    }
+    if (!claim_durably(store, mappings, count, error))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (mappings[i].id_size)
+            uuid_write_text(&mappings[i].uuid, uuids[i].text);
+    return true;
+}
+
+rekey_status rekey_map_many(rekey_store *store, const char *kind, const char *const *ids,
+                            size_t count, rekey_uuid *uuids, rekey_error *error) {
+    rekey_error own;
+    if (!store || !kind || (count && (!ids || !uuids)))
+        return status_of(fail_null(&own), &own, error);
+    for (size_t i = 0; i < count; i++)
+        uuids[i].text[0] = '\0';
+    const struct kind *found;
+    struct mapping *mappings = calloc(size_max(count, 1), sizeof *mappings);
+    bool ok = (mappings || FAIL_MEMORY(&own)) && store_kind(store, slice_of(kind), &found, &own) &&
+              map_all(store, found, ids, count, mappings, uuids, &own);
+    free(mappings);
+    return status_of(ok, &own, error);
+}

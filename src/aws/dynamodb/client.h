@@ -1,0 +1,136 @@
+/* A client for one DynamoDB table. Every call but dynamodb_close() is thread-safe.
+ *
+ *   callers' threads:  build requests, judge replies, decide on retries       (client.c, run.c)
+ *   one I/O thread:    keeps to the window and the rate, signs, and sends     (dispatcher.c)
+ *
+ * Lost, damaged and throttled attempts are sent again unchanged, so the server may see any request
+ * more than once. */
+#pragma once
+
+#include "base/histogram.h"
+#include "base/runtime.h"
+
+struct dynamodb;
+
+struct dynamodb_usage {
+    uint64_t requests; /* every attempt */
+    uint64_t retries;
+    uint64_t throttled;
+    double read_units;
+    double write_units;
+    struct histogram latency;
+};
+
+/* Finds the region, endpoint and credentials as the AWS tools do. `runtime` is borrowed, and has
+ * its default limits filled in. Most callers go on to table_open(). */
+MUST_USE bool dynamodb_open(const char *table, const struct runtime *runtime,
+                            struct dynamodb **client, rekey_error *error);
+
+/* Accepts NULL. */
+void dynamodb_close(struct dynamodb *client);
+
+const char *dynamodb_table(const struct dynamodb *client);
+const char *dynamodb_region(const struct dynamodb *client);
+
+void dynamodb_usage(struct dynamodb *client, struct dynamodb_usage *usage);
+
+/* The cap in force, in write units a second; 0 for none. */
+double dynamodb_write_rate(struct dynamodb *client);
+
+/* Sets the cap, unless the options gave one. */
+void dynamodb_default_write_rate(struct dynamodb *client, double rate);
+
+/* For a table that was only just created, which any request may still fail to find: for a while,
+ * that is retried. */
+void dynamodb_note_new_table(struct dynamodb *client);
+
+/* ---- One request ---- */
+
+#define CONDITION_FAILED "ConditionalCheckFailedException"
+
+struct dynamodb_message {
+    const char *operation; /* such as "PutItem"; a literal */
+    json_t *body;          /* always consumed; NULL is taken for a lack of memory */
+
+    /* What it costs. The write units are paced by the rate. Both are added to the usage, unless the
+     * reply has a ConsumedCapacity. */
+    double read_units;
+    double write_units;
+
+    /* Errors, such as CONDITION_FAILED, that count as a reply. Any other is
+     * retried if it may pass, and otherwise fails the call. */
+    const char *tolerated[2];
+};
+
+struct dynamodb_reply {
+    json_t *json;        /* an object */
+    const char *refusal; /* NULL for success, else one of `tolerated` */
+    bool repeated;       /* an earlier attempt may have taken effect */
+};
+
+/* Sends one request and waits. On success the caller releases `reply->json`. */
+MUST_USE bool dynamodb_call(struct dynamodb *client, struct dynamodb_message message,
+                            struct dynamodb_reply *reply, rekey_error *error);
+
+struct dynamodb_patience {
+    /* Optional. Says why the request must be sent again, or NULL if this reply will do. */
+    const char *(*pending)(const struct dynamodb_reply *reply);
+    bool outlasts_stop; /* as in dynamodb_work */
+};
+
+/* The same, for a request that may have to wait for something. */
+MUST_USE bool dynamodb_call_with(struct dynamodb *client, struct dynamodb_patience patience,
+                                 struct dynamodb_message message, struct dynamodb_reply *reply,
+                                 rekey_error *error);
+
+/* ---- Many requests at once ---- */
+
+/* A chain of requests, one after another, such as a put and then a read of the winner. */
+struct dynamodb_task {
+    void *item; /* these two are the caller's, and start as zero */
+    size_t index;
+};
+
+/* The callbacks run on the thread that called dynamodb_run(), so they need no lock. They may block,
+ * and may make calls of their own. Returning false fails the run. */
+struct dynamodb_work {
+    /* Called whenever there is room for another task. Starts one with dynamodb_send(), or else
+     * does nothing; it is then asked again after the next reply. */
+    bool (*start)(void *context, struct dynamodb_task *task, rekey_error *error);
+
+    /* The task ends unless this calls dynamodb_send() or dynamodb_retry(). The reply is lent. */
+    bool (*reply)(void *context, struct dynamodb_task *task, const struct dynamodb_reply *reply,
+                  rekey_error *error);
+
+    /* Optional. When the run fails, called for each task that has an `item` and has not ended,
+     * including one whose callback failed. */
+    void (*abandon)(void *context, struct dynamodb_task *task);
+
+    void *context;
+
+    /* The most tasks at once; 0 for this caller's share of the window. Large requests limit
+     * themselves, but large replies need this to bound memory. */
+    size_t width;
+
+    bool outlasts_stop; /* for cleaning up: goes on for a moment after the stop is raised */
+};
+
+/* Returns once no task is left and `start` offers none. Fails with REKEY_TRY_LATER when retries
+ * have gone on for retry_seconds with no progress in this run. */
+MUST_USE bool dynamodb_run(struct dynamodb *client, const struct dynamodb_work *work,
+                           rekey_error *error);
+
+/* Gives the task its next request, which leaves when the callback returns. */
+MUST_USE bool dynamodb_send(struct dynamodb_task *task, struct dynamodb_message message,
+                            rekey_error *error);
+
+enum dynamodb_setback {
+    DYNAMODB_CONFLICT,    /* no progress */
+    DYNAMODB_THROTTLED,   /* no progress, and the whole client slows down */
+    DYNAMODB_PARTLY_DONE, /* throttled, but with some progress */
+};
+
+/* For a reply that asks for another try, such as a cancelled transaction. After a back-off, sends
+ * what this callback gave to dynamodb_send(), or else the same request. `cause` is a literal, for
+ * the message if time runs out. */
+void dynamodb_retry(struct dynamodb_task *task, enum dynamodb_setback setback, const char *cause);

@@ -1,0 +1,238 @@
+#include "aws/dynamodb/table.h"
+
+#include "aws/dynamodb/attributes.h"
+
+#define NOT_FOUND "ResourceNotFoundException"
+#define IN_USE "ResourceInUseException"
+#define NO_BACKUPS_YET "ContinuousBackupsUnavailableException"
+#define NOT_EMULATED "UnknownOperationException"
+
+static bool refused_as(const struct dynamodb_reply *reply, const char *name) {
+    return reply->refusal && strcmp(reply->refusal, name) == 0;
+}
+
+static json_t *just_the_name(const struct dynamodb *client) {
+    return json_pack("{ss}", "TableName", dynamodb_table(client));
+}
+
+/* For a request whose reply holds nothing of use. */
+static bool carry_out(struct dynamodb *client, struct dynamodb_patience patience,
+                      struct dynamodb_message message, rekey_error *error) {
+    struct dynamodb_reply reply;
+    bool ok = dynamodb_call_with(client, patience, message, &reply, error);
+    json_decref(reply.json);
+    return ok;
+}
+
+/* ---- Describing ---- */
+
+static const char *until_usable_or_absent(const struct dynamodb_reply *reply) {
+    const char *status = member_text(json_object_get(reply->json, "Table"), "TableStatus");
+    if (strcmp(status, "CREATING") == 0)
+        return "the table is still being created";
+    return strcmp(status, "DELETING") == 0 ? "the table is still being deleted" : NULL;
+}
+
+static const char *until_usable(const struct dynamodb_reply *reply) {
+    return reply->refusal ? "the new table is not visible yet" : until_usable_or_absent(reply);
+}
+
+/* Sets `table` to the description, or to NULL if there is no such table. */
+static bool describe(struct dynamodb *client, const char *(*until)(const struct dynamodb_reply *),
+                     json_t **table, rekey_error *error) {
+    struct dynamodb_message message = {"DescribeTable", just_the_name(client),
+                                       .tolerated = {NOT_FOUND}};
+    struct dynamodb_reply reply;
+    if (!dynamodb_call_with(client, (struct dynamodb_patience){.pending = until}, message, &reply,
+                            error))
+        return false;
+    *table = json_incref(json_object_get(reply.json, "Table"));
+    json_decref(reply.json);
+    return *table || reply.refusal ||
+           FAIL(error, "the reply to DescribeTable describes no table (check the endpoint)");
+}
+
+/* The member `wanted` of the list's element whose member `by` is `value`; else "". */
+static const char *look_up(const json_t *list, const char *by, const char *value,
+                           const char *wanted) {
+    for (size_t i = 0; i < json_array_size(list); i++)
+        if (strcmp(member_text(json_array_get(list, i), by), value) == 0)
+            return member_text(json_array_get(list, i), wanted);
+    return "";
+}
+
+static bool check_key(const struct dynamodb *client, const json_t *table, const char *role,
+                      const char *wanted, rekey_error *error) {
+    const char *name =
+        look_up(json_object_get(table, "KeySchema"), "KeyType", role, "AttributeName");
+    const char *type = look_up(json_object_get(table, "AttributeDefinitions"), "AttributeName",
+                               name, "AttributeType");
+    if (wanted ? strcmp(name, wanted) == 0 && strcmp(type, "S") == 0 : !*name)
+        return true;
+    return FAIL(error,
+                "table %s has the wrong key schema: its %s key is %s%s%s, but must be %s%s (check "
+                "the table's name)",
+                dynamodb_table(client), role, *name ? name : "absent", *name ? " of type " : "",
+                type, wanted ? wanted : "absent", wanted ? " of type S" : "");
+}
+
+static bool take_facts(struct dynamodb *client, const json_t *table,
+                       const struct table_shape *shape, struct table_facts *facts,
+                       rekey_error *error) {
+    facts->strongly_consistent =
+        strcmp(member_text(table, "MultiRegionConsistency"), "STRONG") == 0;
+    facts->created_at = json_number_value(json_object_get(table, "CreationDateTime"));
+    const char *billing = member_text(json_object_get(table, "BillingModeSummary"), "BillingMode");
+    const json_t *capacity =
+        json_object_get(json_object_get(table, "ProvisionedThroughput"), "WriteCapacityUnits");
+    /* The other half is left to the live services. */
+    if (strcmp(billing, "PAY_PER_REQUEST") != 0)
+        dynamodb_default_write_rate(client, json_number_value(capacity) / 2);
+    return check_key(client, table, "HASH", shape->hash_key, error) &&
+           check_key(client, table, "RANGE", shape->range_key, error);
+}
+
+/* ---- Creating ---- */
+
+static json_t *key_list(const struct table_shape *shape, const char *member, const char *for_hash,
+                        const char *for_range) {
+    if (!shape->range_key)
+        return json_pack("[{ssss}]", "AttributeName", shape->hash_key, member, for_hash);
+    return json_pack("[{ssss}{ssss}]", "AttributeName", shape->hash_key, member, for_hash,
+                     "AttributeName", shape->range_key, member, for_range);
+}
+
+/* `created` is false if another got there first. */
+static bool create(struct dynamodb *client, const struct table_shape *shape, bool protected,
+                   bool *created, rekey_error *error) {
+    json_t *body = json_pack("{ss so so ss sb}", "TableName", dynamodb_table(client), "KeySchema",
+                             key_list(shape, "KeyType", "HASH", "RANGE"), "AttributeDefinitions",
+                             key_list(shape, "AttributeType", "S", "S"), "BillingMode",
+                             "PAY_PER_REQUEST", "DeletionProtectionEnabled", protected);
+    /* Once the request has left, only its reply can tell whether there is a table to clean up. */
+    struct dynamodb_patience patience = {.outlasts_stop = true};
+    struct dynamodb_message message = {"CreateTable", body, .tolerated = {IN_USE}};
+    struct dynamodb_reply reply;
+    if (!dynamodb_call_with(client, patience, message, &reply, error))
+        return false;
+    *created = !reply.refusal || reply.repeated;
+    json_decref(reply.json);
+    return true;
+}
+
+/* ---- Point-in-time recovery ---- */
+
+static const char *until_backups_available(const struct dynamodb_reply *reply) {
+    return refused_as(reply, NO_BACKUPS_YET) ? "backups are not available yet" : NULL;
+}
+
+static bool enable_recovery(struct dynamodb *client, rekey_error *error) {
+    json_t *body = json_pack("{ss s{sb}}", "TableName", dynamodb_table(client),
+                             "PointInTimeRecoverySpecification", "PointInTimeRecoveryEnabled", 1);
+    struct dynamodb_message message = {"UpdateContinuousBackups", body,
+                                       .tolerated = {NO_BACKUPS_YET, NOT_EMULATED}};
+    if (carry_out(client, (struct dynamodb_patience){.pending = until_backups_available}, message,
+                  error))
+        return true;
+    error_prefix(error, "the new table has no point-in-time recovery yet: ");
+    return false;
+}
+
+static bool note_item(void *unfinished, const json_t *item, rekey_error *error) {
+    (void)item, (void)error;
+    *(bool *)unfinished = false;
+    return true;
+}
+
+/* A creation that was cut short leaves a table that is protected from deletion, has no recovery and
+ * is empty. Any other is as its owner wants it, and so is one that the caller may not ask about. */
+static bool finish_creation(struct dynamodb *client, const json_t *table, rekey_error *error) {
+    if (!json_is_true(json_object_get(table, "DeletionProtectionEnabled")))
+        return true;
+    struct dynamodb_message message = {"DescribeContinuousBackups", just_the_name(client),
+                                       .tolerated = {"AccessDeniedException", NOT_EMULATED}};
+    struct dynamodb_reply reply;
+    if (!dynamodb_call(client, message, &reply, error))
+        return false;
+    const json_t *recovery =
+        json_object_get(json_object_get(reply.json, "ContinuousBackupsDescription"),
+                        "PointInTimeRecoveryDescription");
+    bool unfinished = !reply.refusal &&
+                      strcmp(member_text(recovery, "PointInTimeRecoveryStatus"), "ENABLED") != 0;
+    json_decref(reply.json);
+    struct table_scan any_item = {.item = note_item, .context = &unfinished, .sample = 1};
+    if (unfinished && !table_scan(client, &any_item, error))
+        return false;
+    return !unfinished || enable_recovery(client, error);
+}
+
+/* ---- Opening ---- */
+
+struct opening {
+    struct dynamodb *client;
+    const struct table_shape *shape;
+    enum table_mode mode;
+    json_t *table;
+    bool created;
+};
+
+static bool refuse_existing(const struct opening *opening, rekey_error *error) {
+    return FAIL(error, "table %s already exists (name one that does not)",
+                dynamodb_table(opening->client));
+}
+
+static bool find_or_create(struct opening *opening, rekey_error *error) {
+    struct dynamodb *client = opening->client;
+    bool scratch = opening->mode == TABLE_CREATE_SCRATCH;
+    if (!describe(client, until_usable_or_absent, &opening->table, error))
+        return false;
+    if (opening->table)
+        return !scratch || refuse_existing(opening, error);
+    if (opening->mode == TABLE_EXISTING)
+        return FAIL(error,
+                    "there is no table %s in %s (check the name, the region and the account; a new "
+                    "table is made by `%s`)",
+                    dynamodb_table(client), dynamodb_region(client), opening->shape->creator);
+
+    if (!create(client, opening->shape, !scratch, &opening->created, error))
+        return false;
+    if (scratch && !opening->created)
+        return refuse_existing(opening, error);
+    if (!describe(client, until_usable, &opening->table, error))
+        return false;
+    dynamodb_note_new_table(client);
+    return true;
+}
+
+static bool protect(const struct opening *opening, rekey_error *error) {
+    if (opening->mode != TABLE_CREATE_IF_ABSENT)
+        return true;
+    return opening->created ? enable_recovery(opening->client, error)
+                            : finish_creation(opening->client, opening->table, error);
+}
+
+bool table_open(struct dynamodb *client, const struct table_shape *shape, enum table_mode mode,
+                struct table_facts *facts, rekey_error *error) {
+    struct opening opening = {.client = client, .shape = shape, .mode = mode};
+    bool ok = find_or_create(&opening, error) &&
+              take_facts(client, opening.table, shape, facts, error) && protect(&opening, error);
+    json_decref(opening.table);
+    rekey_error second;
+    if (!ok && opening.created && mode == TABLE_CREATE_SCRATCH && !table_delete(client, &second))
+        error_prefix(error, "delete the scratch table %s by hand: ", dynamodb_table(client));
+    return ok;
+}
+
+/* ---- Deleting ---- */
+
+/* After a lost reply, a table that is busy may be busy being deleted, and then goes away. */
+static const char *until_deletable(const struct dynamodb_reply *reply) {
+    return refused_as(reply, IN_USE) ? "the table is busy" : NULL;
+}
+
+bool table_delete(struct dynamodb *client, rekey_error *error) {
+    struct dynamodb_patience patience = {.pending = until_deletable, .outlasts_stop = true};
+    struct dynamodb_message message = {"DeleteTable", just_the_name(client),
+                                       .tolerated = {IN_USE, NOT_FOUND}};
+    return carry_out(client, patience, message, error);
+}

@@ -1,0 +1,72 @@
+/* Each segment of the table is a task that follows its own pages. */
+#include "aws/dynamodb/table.h"
+
+enum {
+    SEGMENTS = 8 /* a page is a megabyte, so this also bounds memory */
+};
+
+struct scanning {
+    struct dynamodb *client;
+    const struct table_scan *scan;
+    size_t started;
+    size_t seen[SEGMENTS];
+};
+
+bool table_page_of(const struct dynamodb_reply *reply, struct table_page *page,
+                   rekey_error *error) {
+    json_t *last = json_object_get(reply->json, "LastEvaluatedKey");
+    page->after = json_object_size(last) ? last : NULL;
+    page->items = json_object_get(reply->json, "Items");
+    return json_is_array(page->items) ||
+           FAIL(error, "a reply lacks its list of items (check the endpoint)");
+}
+
+static size_t sample_per_segment(const struct table_scan *scan) {
+    return (scan->sample + SEGMENTS - 1) / SEGMENTS;
+}
+
+static bool ask_for_page(const struct scanning *scanning, struct dynamodb_task *task, json_t *after,
+                         rekey_error *error) {
+    const struct table_scan *scan = scanning->scan;
+    json_int_t limit = (json_int_t)sample_per_segment(scan);
+    json_t *body = json_pack("{ss sb si si ss}", "TableName", dynamodb_table(scanning->client),
+                             "ConsistentRead", 1, "Segment", (int)task->index, "TotalSegments",
+                             SEGMENTS, "ReturnConsumedCapacity", "TOTAL");
+    if ((after && json_object_set(body, "ExclusiveStartKey", after) != 0) ||
+        (limit && json_object_set_new(body, "Limit", json_integer(limit)) != 0) ||
+        (scan->parameters && json_object_update(body, scan->parameters) != 0)) {
+        json_decref(body);
+        return FAIL_MEMORY(error);
+    }
+    return dynamodb_send(task, (struct dynamodb_message){.operation = "Scan", .body = body}, error);
+}
+
+static bool start_segment(void *context, struct dynamodb_task *task, rekey_error *error) {
+    struct scanning *scanning = context;
+    if (scanning->started == SEGMENTS)
+        return true;
+    task->index = scanning->started++;
+    return ask_for_page(scanning, task, NULL, error);
+}
+
+static bool take_page(void *context, struct dynamodb_task *task, const struct dynamodb_reply *reply,
+                      rekey_error *error) {
+    struct scanning *scanning = context;
+    const struct table_scan *scan = scanning->scan;
+    struct table_page page;
+    if (!table_page_of(reply, &page, error))
+        return false;
+    for (size_t i = 0; i < json_array_size(page.items); i++)
+        if (!scan->item(scan->context, json_array_get(page.items, i), error))
+            return false;
+    scanning->seen[task->index] += json_array_size(page.items);
+    if (scan->sample && scanning->seen[task->index] >= sample_per_segment(scan))
+        return true;
+    return !page.after || ask_for_page(scanning, task, page.after, error);
+}
+
+bool table_scan(struct dynamodb *client, const struct table_scan *scan, rekey_error *error) {
+    struct scanning scanning = {.client = client, .scan = scan};
+    struct dynamodb_work work = {.start = start_segment, .reply = take_page, .context = &scanning};
+    return dynamodb_run(client, &work, error);
+}

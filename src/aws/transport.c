@@ -1,0 +1,272 @@
+#include "aws/transport.h"
+
+#include "base/clock.h"
+
+#include <assert.h>
+#include <math.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#define REPLY_MAX_BYTES (16 * MIB)
+
+struct transport {
+    struct transport_options options;
+    CURLM *multi;
+    int epoll;
+    int doorbell;
+    double timer_due; /* when libcurl wants to be called; INFINITY for never */
+    size_t spare_count;
+    CURL *spare[]; /* handles between exchanges, one for each connection */
+};
+
+void http_add_header(struct http_exchange *exchange, const char *name, const char *value) {
+    buffer_append_slice(&exchange->headers, slice_of(name));
+    buffer_append_slice(&exchange->headers, *value ? SLICE(": ") : SLICE(":"));
+    buffer_append(&exchange->headers, value, strlen(value) + 1);
+}
+
+void http_exchange_free(struct http_exchange *exchange) {
+    buffer_free(&exchange->headers);
+    buffer_free(&exchange->body);
+    buffer_free(&exchange->reply.body);
+}
+
+/* ---- What libcurl calls ---- */
+
+/* A socket that cannot be watched makes its exchange time out, which is then retried. */
+static int watch_socket(CURL *handle, curl_socket_t socket, int wanted, void *context, void *mark) {
+    (void)handle;
+    struct transport *transport = context;
+    struct epoll_event event = {.events = (wanted & CURL_POLL_IN ? EPOLLIN : 0) |
+                                          (wanted & CURL_POLL_OUT ? EPOLLOUT : 0),
+                                .data.fd = socket};
+    if (wanted == CURL_POLL_REMOVE) {
+        epoll_ctl(transport->epoll, EPOLL_CTL_DEL, socket, NULL);
+    } else {
+        epoll_ctl(transport->epoll, mark ? EPOLL_CTL_MOD : EPOLL_CTL_ADD, socket, &event);
+        curl_multi_assign(transport->multi, socket, transport);
+    }
+    return 0;
+}
+
+static int set_timer(CURLM *multi, long milliseconds, void *context) {
+    (void)multi;
+    struct transport *transport = context;
+    transport->timer_due = milliseconds < 0 ? INFINITY : clock_now() + (double)milliseconds / 1e3;
+    return 0;
+}
+
+static size_t receive(const char *bytes, size_t unit, size_t count, void *context) {
+    struct buffer *body = &((struct http_reply *)context)->body;
+    if (body->size + unit * count > REPLY_MAX_BYTES)
+        return 0;
+    buffer_append(body, bytes, unit * count);
+    return body->failed ? 0 : unit * count;
+}
+
+static int count_send(void *context, const char *peer, const char *self, int peer_port, int port) {
+    (void)peer, (void)self, (void)peer_port, (void)port;
+    ((struct http_reply *)context)->sends++;
+    return CURL_PREREQFUNC_OK;
+}
+
+/* Keeps connections out of the programs that this process starts. */
+static curl_socket_t open_socket(void *context, curlsocktype purpose, struct curl_sockaddr *to) {
+    (void)context, (void)purpose;
+    return socket(to->family, to->socktype | SOCK_CLOEXEC, to->protocol);
+}
+
+/* ---- Opening and closing ---- */
+
+static bool set_up(struct transport *transport, rekey_error *error) {
+    transport->epoll = epoll_create1(EPOLL_CLOEXEC);
+    transport->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    struct epoll_event ring = {.events = EPOLLIN, .data.fd = transport->doorbell};
+    if (transport->epoll < 0 || transport->doorbell < 0 ||
+        epoll_ctl(transport->epoll, EPOLL_CTL_ADD, transport->doorbell, &ring) != 0)
+        return FAIL_ERRNO(error, "cannot prepare for network connections");
+
+    CURLM *multi = transport->multi = curl_multi_init();
+    if (!multi)
+        return FAIL_MEMORY(error);
+    curl_multi_setopt(multi, CURLMOPT_MAXCONNECTS, (long)transport->options.connections);
+    curl_multi_setopt(multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
+    curl_multi_setopt(multi, CURLMOPT_SOCKETDATA, transport);
+    curl_multi_setopt(multi, CURLMOPT_TIMERFUNCTION, set_timer);
+    curl_multi_setopt(multi, CURLMOPT_TIMERDATA, transport);
+    return true;
+}
+
+bool transport_open(const struct transport_options *options, struct transport **transport,
+                    rekey_error *error) {
+    *transport = NULL;
+    if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
+        return FAIL(error, "cannot initialise libcurl");
+    struct transport *opened = calloc(1, sizeof *opened + options->connections * sizeof(CURL *));
+    if (!opened) {
+        curl_global_cleanup();
+        return FAIL_MEMORY(error);
+    }
+    opened->options = *options;
+    opened->timer_due = INFINITY;
+    if (!set_up(opened, error)) {
+        transport_close(opened);
+        return false;
+    }
+    *transport = opened;
+    return true;
+}
+
+void transport_close(struct transport *transport) {
+    if (!transport)
+        return;
+    while (transport->spare_count)
+        curl_easy_cleanup(transport->spare[--transport->spare_count]);
+    curl_multi_cleanup(transport->multi);
+    if (transport->epoll >= 0)
+        close(transport->epoll);
+    if (transport->doorbell >= 0)
+        close(transport->doorbell);
+    free(transport);
+    curl_global_cleanup();
+}
+
+/* ---- Exchanges ---- */
+
+static CURL *new_handle(const struct transport_options *options) {
+    CURL *handle = curl_easy_init();
+    if (!handle)
+        return NULL;
+    curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(handle, CURLOPT_QUICK_EXIT, (long)options->quick_exit);
+    curl_easy_setopt(handle, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    curl_easy_setopt(handle, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT_MS, (long)(options->connect_seconds * 1e3));
+    curl_easy_setopt(handle, CURLOPT_TIMEOUT_MS, (long)(options->total_seconds * 1e3));
+    curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, receive);
+    curl_easy_setopt(handle, CURLOPT_PREREQFUNCTION, count_send);
+    curl_easy_setopt(handle, CURLOPT_OPENSOCKETFUNCTION, open_socket);
+    /* With a folder of certificates too, the bundle is parsed again for each connection. */
+    curl_easy_setopt(handle, CURLOPT_CAPATH, NULL);
+    if ((options->ca_bundle && curl_easy_setopt(handle, CURLOPT_CAINFO, options->ca_bundle)) ||
+        (options->no_proxy && curl_easy_setopt(handle, CURLOPT_PROXY, ""))) {
+        curl_easy_cleanup(handle);
+        return NULL;
+    }
+    return handle;
+}
+
+static struct curl_slist *link_headers(struct http_exchange *exchange) {
+    struct curl_slist *first = NULL, *link = exchange->header_list;
+    for (size_t at = 0; at < exchange->headers.size; first = link++) {
+        assert(link < exchange->header_list + COUNT_OF(exchange->header_list));
+        *link = (struct curl_slist){exchange->headers.data + at, first};
+        at += strlen(link->data) + 1;
+    }
+    return first;
+}
+
+static bool describe(CURL *handle, struct http_exchange *exchange) {
+    if (exchange->headers.failed)
+        return false;
+    curl_easy_setopt(handle, CURLOPT_PRIVATE, exchange);
+    curl_easy_setopt(handle, CURLOPT_WRITEDATA, &exchange->reply);
+    curl_easy_setopt(handle, CURLOPT_PREREQDATA, &exchange->reply);
+    curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, exchange->reply.problem);
+    curl_easy_setopt(handle, CURLOPT_HTTPHEADER, link_headers(exchange));
+    if (exchange->method) {
+        curl_easy_setopt(handle, CURLOPT_HTTPGET, 1L);
+    } else {
+        curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE, (long)exchange->body.size);
+        curl_easy_setopt(handle, CURLOPT_POSTFIELDS, buffer_slice(&exchange->body).data);
+    }
+    return curl_easy_setopt(handle, CURLOPT_CUSTOMREQUEST, exchange->method) == CURLE_OK &&
+           curl_easy_setopt(handle, CURLOPT_URL, exchange->url) == CURLE_OK;
+}
+
+bool transport_start(struct transport *transport, struct http_exchange *exchange) {
+    struct http_reply *reply = &exchange->reply;
+    buffer_clear(&reply->body);
+    *reply = (struct http_reply){.body = reply->body, .crc32 = -1, .date = -1};
+
+    CURL *handle = transport->spare_count ? transport->spare[--transport->spare_count]
+                                          : new_handle(&transport->options);
+    if (!handle || !describe(handle, exchange) ||
+        curl_multi_add_handle(transport->multi, handle) != CURLM_OK) {
+        curl_easy_cleanup(handle);
+        reply->failure = CURLE_OUT_OF_MEMORY;
+        return false;
+    }
+    exchange->handle = handle;
+    return true;
+}
+
+void transport_cancel(struct transport *transport, struct http_exchange *exchange) {
+    curl_multi_remove_handle(transport->multi, exchange->handle);
+    curl_easy_setopt(exchange->handle, CURLOPT_ERRORBUFFER, NULL);
+    assert(transport->spare_count < transport->options.connections);
+    transport->spare[transport->spare_count++] = exchange->handle;
+    exchange->handle = NULL;
+}
+
+void transport_step(struct transport *transport, double seconds) {
+    struct epoll_event events[64];
+    double wait = fmax(0, fmin(seconds, transport->timer_due - clock_now()));
+    int count = epoll_wait(transport->epoll, events, COUNT_OF(events), (int)ceil(wait * 1e3));
+    int running;
+    for (int i = 0; i < count; i++) {
+        uint32_t happened = events[i].events;
+        eventfd_t rings;
+        if (events[i].data.fd == transport->doorbell)
+            eventfd_read(transport->doorbell, &rings);
+        else
+            curl_multi_socket_action(transport->multi, events[i].data.fd,
+                                     (happened & ~(uint32_t)EPOLLOUT ? CURL_CSELECT_IN : 0) |
+                                         (happened & EPOLLOUT ? CURL_CSELECT_OUT : 0),
+                                     &running);
+    }
+    if (clock_now() >= transport->timer_due) {
+        /* libcurl does not repeat a deadline that it thinks has not changed. */
+        long milliseconds = -1;
+        curl_multi_socket_action(transport->multi, CURL_SOCKET_TIMEOUT, 0, &running);
+        curl_multi_timeout(transport->multi, &milliseconds);
+        set_timer(transport->multi, milliseconds, transport);
+    }
+}
+
+void transport_wake(struct transport *transport) {
+    eventfd_write(transport->doorbell, 1);
+}
+
+static const char *header_value(CURL *handle, const char *name) {
+    struct curl_header *header;
+    return curl_easy_header(handle, name, 0, CURLH_HEADER, -1, &header) ? NULL : header->value;
+}
+
+static void complete(struct http_reply *reply, CURL *handle, CURLcode result) {
+    reply->failure = reply->body.failed ? CURLE_OUT_OF_MEMORY : result;
+    if (!reply->problem[0] && result != CURLE_OK)
+        snprintf(reply->problem, sizeof reply->problem, "%s", curl_easy_strerror(result));
+    curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &reply->status);
+    const char *crc32 = header_value(handle, "x-amz-crc32");
+    if (crc32)
+        reply->crc32 = (uint32_t)strtoll(crc32, NULL, 10);
+    const char *date = reply->status == 200 ? NULL : header_value(handle, "date");
+    if (date)
+        reply->date = curl_getdate(date, NULL);
+}
+
+struct http_exchange *transport_take_ended(struct transport *transport) {
+    int left;
+    const CURLMsg *message = curl_multi_info_read(transport->multi, &left);
+    if (!message)
+        return NULL;
+    char *owner;
+    curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &owner);
+    struct http_exchange *exchange = (struct http_exchange *)owner;
+    complete(&exchange->reply, exchange->handle, message->data.result);
+    transport_cancel(transport, exchange);
+    return exchange;
+}

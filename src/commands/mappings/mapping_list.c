@@ -1,0 +1,116 @@
+/* A record is a key (see mapping.h), a big-endian line and a UUID; or those in reverse. */
+#include "commands/mappings/mapping_list.h"
+
+#include <endian.h>
+#include <stdio.h>
+
+#define LIST_MEMORY (24 * MIB)
+
+bool mapping_list_start(struct mapping_list *list, enum list_order order, const struct run *run,
+                        rekey_error *error) {
+    *list = (struct mapping_list){.order = order};
+    return sorter_create(run->runtime->work_dir, LIST_MEMORY, run->runtime->stop, &list->sorter,
+                         error);
+}
+
+struct layout {
+    size_t key, line, uuid, size;
+};
+
+static struct layout layout_for(enum list_order order, size_t key_size) {
+    const size_t line_size = sizeof(uint64_t), uuid_size = sizeof(struct uuid);
+    size_t size = key_size + line_size + uuid_size;
+    return order == BY_ID ? (struct layout){0, key_size, key_size + line_size, size}
+                          : (struct layout){uuid_size + line_size, uuid_size, 0, size};
+}
+
+bool mapping_list_add(struct mapping_list *list, const struct listed *listed, rekey_error *error) {
+    const struct mapping *mapping = &listed->mapping;
+    uint64_t line = htobe64(listed->line);
+    char record[KEY_MAX_SIZE + sizeof line + sizeof mapping->uuid];
+    struct layout at = layout_for(list->order, KEY_HEAD_SIZE + (size_t)mapping->id_size);
+    mapping_key(mapping, record + at.key);
+    memcpy(record + at.line, &line, sizeof line);
+    memcpy(record + at.uuid, &mapping->uuid, sizeof mapping->uuid);
+    return sorter_add(list->sorter, (struct slice){record, at.size}, error);
+}
+
+static struct listed from_record(enum list_order order, struct slice record) {
+    struct layout at = layout_for(order, record.size - layout_for(order, 0).size);
+    struct listed listed = {.mapping = mapping_from_key(record.data + at.key)};
+    memcpy(&listed.mapping.uuid, record.data + at.uuid, sizeof listed.mapping.uuid);
+    memcpy(&listed.line, record.data + at.line, sizeof listed.line);
+    listed.line = be64toh(listed.line);
+    return listed;
+}
+
+bool mapping_list_next(struct mapping_list *list, rekey_error *error) {
+    struct slice record;
+    if (!sorter_next(list->sorter, &record, error))
+        return false;
+    list->ended = !record.data;
+    if (list->ended)
+        return false;
+    list->current = from_record(list->order, record);
+    const struct mapping *current = &list->current.mapping, *first = &list->first.mapping;
+    list->starts_group =
+        !first->id || !(list->order == BY_ID ? mappings_share_id(first, current)
+                                             : uuid_equal(&first->uuid, &current->uuid));
+    if (list->starts_group) {
+        list->first = list->current;
+        list->first.mapping.id = memcpy(list->first_id, current->id, current->id_size);
+    }
+    return true;
+}
+
+void mapping_list_free(struct mapping_list *list) {
+    sorter_free(list->sorter);
+    list->sorter = NULL;
+}
+
+struct store_reading {
+    struct mapping_list *lists;
+    size_t count;
+    struct findings *findings;
+};
+
+static bool add_stored(void *context, const struct mapping *mapping, rekey_error *error) {
+    struct store_reading *reading = context;
+    reading->findings->run->runtime->progress->rows++;
+    for (size_t i = 0; i < reading->count; i++)
+        if (!mapping_list_add(&reading->lists[i], &(struct listed){*mapping, IN_STORE}, error))
+            return false;
+    return true;
+}
+
+static bool add_fault(void *context, const char *problem, rekey_error *error) {
+    struct store_reading *reading = context;
+    return findings_add(reading->findings, error, "in the store, %s", problem);
+}
+
+bool mapping_lists_add_store(struct mapping_list *lists, size_t count, struct rekey_store *store,
+                             struct findings *findings, rekey_error *error) {
+    struct store_reading reading = {lists, count, findings};
+    return store_scan(store, &(struct store_visitor){add_stored, add_fault, &reading}, error);
+}
+
+struct mapping_name mapping_name(const struct rekey_store *store, const struct mapping *mapping) {
+    struct mapping_name name;
+    snprintf(name.text, sizeof name.text, "%s %s", store_settings(store)->kinds[mapping->kind].name,
+             quoted(mapping_id(mapping)).text);
+    return name;
+}
+
+bool report_by_kind(struct run *run, const struct rekey_store *store, const char *label,
+                    const uint64_t counts[KINDS_MAX], rekey_error *error) {
+    const struct settings *settings = store_settings(store);
+    json_t *section = json_object();
+    for (size_t i = 0; i < settings->kind_count; i++) {
+        json_t *entry = json_pack("{sI}", label, (json_int_t)counts[i]);
+        if (json_object_set_new(section, settings->kinds[i].name, entry) != 0) {
+            json_decref(section);
+            return FAIL_MEMORY(error);
+        }
+    }
+    return run_add_section(run, "ids", section, error);
+}

@@ -1,0 +1,83 @@
+/*     entry:  key ID, NUL, line (big-endian), other ID, NUL, facts, size of the rows, rows
+ *     row:    place, size of the text, text */
+#include "commands/orders/entry.h"
+
+#include <endian.h>
+
+static void append_id(struct buffer *records, struct slice id) {
+    buffer_append_slice(records, id);
+    buffer_append(records, "", 1);
+}
+
+static struct slice take_id(struct slice *records) {
+    struct slice id = slice_of(records->data);
+    *records = slice_from(*records, id.size + 1);
+    return id;
+}
+
+static void take_value(struct slice *records, void *value, size_t size) {
+    memcpy(value, records->data, size);
+    *records = slice_from(*records, size);
+}
+
+static void append_counted(struct buffer *records, struct slice bytes) {
+    uint32_t size = (uint32_t)bytes.size;
+    buffer_append(records, &size, sizeof size);
+    buffer_append_slice(records, bytes);
+}
+
+static struct slice take_counted(struct slice *records) {
+    uint32_t size;
+    take_value(records, &size, sizeof size);
+    struct slice bytes = slice_head(*records, size);
+    *records = slice_from(*records, size);
+    return bytes;
+}
+
+void entry_append(struct buffer *records, enum entry_key key, const struct entry *entry) {
+    uint64_t line = htobe64(entry->line);
+    append_id(records, key == BY_USER ? entry->user : entry->order);
+    buffer_append(records, &line, sizeof line);
+    append_id(records, key == BY_USER ? entry->order : entry->user);
+    buffer_append(records, &entry->facts, sizeof entry->facts);
+    append_counted(records, entry->rows);
+}
+
+struct entry entry_take(struct slice *records, enum entry_key key) {
+    struct entry entry;
+    struct slice first = take_id(records);
+    take_value(records, &entry.line, sizeof entry.line);
+    entry.line = be64toh(entry.line);
+    struct slice second = take_id(records);
+    entry.user = key == BY_USER ? first : second;
+    entry.order = key == BY_USER ? second : first;
+    take_value(records, &entry.facts, sizeof entry.facts);
+    entry.rows = take_counted(records);
+    return entry;
+}
+
+void row_append(struct buffer *rows, struct row row) {
+    buffer_append(rows, &row.place, sizeof row.place);
+    append_counted(rows, row.text);
+}
+
+bool row_take(struct slice *rows, struct row *row) {
+    if (!rows->size)
+        return false;
+    take_value(rows, &row->place, sizeof row->place);
+    row->text = take_counted(rows);
+    return true;
+}
+
+struct row row_first(struct slice rows) {
+    struct row row = {0};
+    row_take(&rows, &row);
+    return row;
+}
+
+size_t row_count(struct slice rows) {
+    size_t count = 0;
+    for (struct row row; row_take(&rows, &row);)
+        count++;
+    return count;
+}

@@ -1,0 +1,23 @@
+/* What the jobs on the orders table have in common. */
+#pragma once
+
+#include "commands/orders/layout.h"
+#include "run/run.h"
+
+/* Opens a table that exists, and names it in the report even if that fails. */
+MUST_USE bool orders_job_open(struct run *run, const char *table, struct dynamodb **client,
+                              struct table_facts *facts, rekey_error *error);
+
+/* Accepts NULL. Passes on `ok`, the outcome so far, and keeps its error if that is false. */
+MUST_USE bool orders_job_close(struct run *run, struct dynamodb *client, bool ok,
+                               rekey_error *error);
+
+/* Bounds a loop that reads again whenever another writer was quicker. The client cannot do that,
+ * since it takes each of those readings for progress. Start from zeros. */
+struct patience {
+    double deadline;
+};
+
+/* Call it at each setback. Fails with REKEY_TRY_LATER once they have gone on for --retry-for. */
+MUST_USE bool patience_check(struct patience *patience, const struct runtime *runtime,
+                             struct slice user, rekey_error *error);

@@ -1,0 +1,153 @@
+#include "commands/orders/show.h"
+
+#include "base/json.h"
+#include "base/text.h"
+#include "commands/orders/partition.h"
+#include "io/stream.h"
+
+#include <float.h>
+#include <unistr.h>
+
+/* ---- From DynamoDB's typed JSON to plain JSON. NULL is a lack of memory. ---- */
+
+/* DynamoDB has 38 digits. A number that a double could not hold stays a string. */
+static json_t *plain_number(json_t *text) {
+    bool exact = json_is_string(text) && json_string_length(text) <= DBL_DIG;
+    json_t *number = exact ? json_loads(json_string_value(text), JSON_DECODE_ANY, NULL) : NULL;
+    return number ? number : json_incref(text);
+}
+
+static json_t *plain_list(json_t *list, json_t *(*convert)(json_t *)) {
+    json_t *plain = json_array();
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        if (json_array_append_new(plain, convert(json_array_get(list, i))) != 0) {
+            json_decref(plain);
+            return NULL;
+        }
+    }
+    return plain;
+}
+
+static json_t *plain_map(json_t *map);
+
+static json_t *plain_value(json_t *attribute) {
+    void *only_member = json_object_iter(attribute);
+    const char *type = only_member ? json_object_iter_key(only_member) : "NULL";
+    json_t *value = json_object_iter_value(only_member);
+    if (strcmp(type, "NULL") == 0)
+        return json_null();
+    if (strcmp(type, "M") == 0)
+        return plain_map(value);
+    if (strcmp(type, "L") == 0)
+        return plain_list(value, plain_value);
+    if (strcmp(type, "NS") == 0)
+        return plain_list(value, plain_number);
+    return strcmp(type, "N") == 0 ? plain_number(value) : json_incref(value);
+}
+
+static json_t *plain_map(json_t *map) {
+    json_t *plain = json_object(), *attribute;
+    const char *name;
+    json_object_foreach(map, name, attribute) {
+        if (json_object_set_new(plain, name, plain_value(attribute)) != 0) {
+            json_decref(plain);
+            return NULL;
+        }
+    }
+    return plain;
+}
+
+/* ---- Printing ---- */
+
+struct showing {
+    struct stream *output;
+    struct buffer json, text;
+    bool started, found;
+    size_t orders;
+};
+
+/* JSON need only escape the first 32 characters, and a terminal obeys more than those. */
+static void append_safely(struct buffer *text, struct slice json, const char *line_start) {
+    while (json.size) {
+        ucs4_t character;
+        size_t size = (size_t)u8_mbtouc(&character, (const uint8_t *)json.data, json.size);
+        if (character == '\n')
+            buffer_append_slice(text, slice_of(line_start));
+        else if (is_safe_to_show(character))
+            buffer_append(text, json.data, size);
+        else
+            buffer_printf(text, "\\u%04x", character);
+        json = slice_from(json, size);
+    }
+}
+
+/* `item` may be NULL. */
+static bool append_item(struct showing *showing, const json_t *item, const char *line_start,
+                        rekey_error *error) {
+    /* jansson's iterators want a pointer that is not const. DynamoDB keeps maps in no order. */
+    json_t *plain = item ? plain_map((json_t *)item) : json_null();
+    size_t flags = JSON_ENCODE_ANY | JSON_INDENT(2) | JSON_SORT_KEYS | JSON_REAL_PRECISION(DBL_DIG);
+    buffer_clear(&showing->json);
+    bool ok = json_append_text(&showing->json, plain, flags, error);
+    json_decref(plain);
+    append_safely(&showing->text, buffer_slice(&showing->json), line_start);
+    return ok;
+}
+
+static bool start(struct showing *showing, const json_t *user, rekey_error *error) {
+    if (showing->started)
+        return true;
+    showing->started = true;
+    showing->found = user != NULL;
+    buffer_printf(&showing->text, "{\n  \"user\": ");
+    bool ok = append_item(showing, user, "\n  ", error);
+    buffer_printf(&showing->text, ",\n  \"orders\": [");
+    return ok;
+}
+
+static bool print_text(struct showing *showing, rekey_error *error) {
+    bool ok = buffer_check(&showing->text, error) &&
+              stream_write(showing->output, buffer_slice(&showing->text), error);
+    buffer_clear(&showing->text);
+    return ok;
+}
+
+static bool print_item(void *context, const json_t *item, rekey_error *error) {
+    struct showing *showing = context;
+    if (item_is_user(item))
+        return start(showing, item, error);
+    if (!start(showing, NULL, error))
+        return false;
+    buffer_printf(&showing->text, "%s\n    ", showing->orders++ ? "," : "");
+    return append_item(showing, item, "\n    ", error) && print_text(showing, error);
+}
+
+static bool finish(struct showing *showing, rekey_error *error) {
+    if (!start(showing, NULL, error))
+        return false;
+    buffer_printf(&showing->text, "%s]\n}\n", showing->orders ? "\n  " : "");
+    return print_text(showing, error) && stream_flush(showing->output, error);
+}
+
+bool show(const struct show_request *request, const struct runtime *runtime, bool *found,
+          rekey_error *error) {
+    rekey_uuid room;
+    struct partition_query query = {.user = id_in_key(slice_of(request->user), &room),
+                                    .most_orders = request->latest};
+    if (!query.user.size || !text_is_utf8(query.user))
+        return FAIL_AS(error, REKEY_USAGE, "%s is no user ID", quoted(query.user).text);
+    struct showing showing = {0};
+    struct dynamodb *client = NULL;
+    struct table_facts facts;
+    bool ok = orders_table_check_named(request->table, error) &&
+              orders_table_open(request->table, TABLE_EXISTING, runtime, &client, &facts, error) &&
+              stream_open(NULL, (struct barrier){0}, runtime->stop, &showing.output, error) &&
+              partition_read(client, query, (struct item_visitor){print_item, &showing}, error) &&
+              finish(&showing, error);
+    *found = showing.found;
+    stream_close(showing.output);
+    dynamodb_close(client);
+    buffer_free(&showing.json);
+    buffer_free(&showing.text);
+    return ok;
+}

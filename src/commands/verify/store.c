@@ -1,0 +1,38 @@
+#include "commands/verify/verify.h"
+
+#include "commands/mappings/mapping_list.h"
+
+static bool check_mappings(struct mapping_list *list, struct rekey_store *store,
+                           struct findings *findings, rekey_error *error) {
+    uint64_t faults = findings->count, checked[KINDS_MAX] = {0};
+    const struct mapping *mapping = &list->current.mapping;
+    while (mapping_list_next(list, error)) {
+        checked[mapping->kind]++;
+        if (!list->starts_group &&
+            !findings_add(findings, error, "in the store, %s serves both %s and %s",
+                          uuid_text(&mapping->uuid).text,
+                          mapping_name(store, &list->first.mapping).text,
+                          mapping_name(store, mapping).text))
+            return false;
+    }
+    return list->ended && report_by_kind(findings->run, store, "checked", checked, error) &&
+           run_add_section(findings->run, "faults",
+                           json_pack("{sI sI}", "bad_items", (json_int_t)faults, "shared_uuids",
+                                     (json_int_t)(findings->count - faults)),
+                           error);
+}
+
+bool verify_store(struct run *run, const struct store_choice *choice, rekey_error *error) {
+    struct findings findings;
+    run->got_lock = true;
+    if (!findings_begin(&findings, run, "store", "verify", error))
+        return false;
+    struct rekey_store *store = NULL;
+    struct mapping_list list = {0};
+    bool ok = store_job_open(run, choice, &store, error) &&
+              mapping_list_start(&list, BY_UUID, run, error) &&
+              mapping_lists_add_store(&list, 1, store, &findings, error) &&
+              check_mappings(&list, store, &findings, error);
+    mapping_list_free(&list);
+    return store_job_close(run, store, findings_end(&findings, ok, error), error);
+}

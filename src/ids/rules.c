@@ -1,0 +1,249 @@
+#include "ids/rules.h"
+
+#include "base/text.h"
+
+#include <unistr.h>
+
+static size_t digit_span(struct slice text) {
+    size_t count = 0;
+    while (count < text.size && is_digit(text.data[count]))
+        count++;
+    return count;
+}
+
+/* Removes `prefix` from the start of `text`, if it is there. */
+static bool take(struct slice *text, struct slice prefix) {
+    bool found = slice_starts_with(*text, prefix);
+    if (found)
+        *text = slice_from(*text, prefix.size);
+    return found;
+}
+
+static size_t take_digits(struct slice *text) {
+    size_t count = digit_span(*text);
+    *text = slice_from(*text, count);
+    return count;
+}
+
+static bool take_decimal_mark(struct slice *text) {
+    return take(text, SLICE(".")) || take(text, SLICE(","));
+}
+
+static bool take_sign(struct slice *text) {
+    return take(text, SLICE("+")) || take(text, SLICE("-"));
+}
+
+static bool is_one_of(struct slice text, const struct slice *words, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (slice_equal(text, words[i]))
+            return true;
+    return false;
+}
+
+#define NO_BREAK_SPACE SLICE("\xc2\xa0")
+
+/* Text pasted from a web page brings no-break spaces along. */
+static struct slice without_padding(struct slice text) {
+    for (;;) {
+        text = slice_trim(text);
+        if (slice_ends_with(text, NO_BREAK_SPACE))
+            text.size -= NO_BREAK_SPACE.size;
+        else if (!take(&text, NO_BREAK_SPACE))
+            return text;
+    }
+}
+
+/* ="123" and '123 are how people stop a spreadsheet from reading an ID as a number. */
+static struct slice without_text_formula(struct slice text) {
+    while (text.size >= 3 && slice_ends_with(text, SLICE("\"")) && take(&text, SLICE("=\"")))
+        text = without_padding(slice_head(text, text.size - 1));
+    return text;
+}
+
+bool is_missing_word(struct slice text) {
+    const struct slice words[] = {SLICE(""),    SLICE("NULL"), SLICE("null"), SLICE("\\N"),
+                                  SLICE("NA"),  SLICE("N/A"),  SLICE("n/a"),  SLICE("NaN"),
+                                  SLICE("nan"), SLICE("None")};
+    return text.size <= 4 && is_one_of(text, words, COUNT_OF(words));
+}
+
+/* 1.23E+11. Without the exponent's sign it may well be hexadecimal. */
+static bool is_scientific(struct slice text) {
+    take_sign(&text);
+    if (!take_digits(&text) || (take_decimal_mark(&text) && !take_digits(&text)))
+        return false;
+    return (take(&text, SLICE("E")) || take(&text, SLICE("e"))) && take_sign(&text) &&
+           take_digits(&text) && !text.size;
+}
+
+/* #N/A, #REF!, #NAME? and their translations; also ####, which fills a column that is too narrow.
+ */
+static bool is_spreadsheet_error(struct slice text) {
+    const struct slice irregular[] = {SLICE("N/A"), SLICE("N/D"), SLICE("N/B"), SLICE("NV"),
+                                      SLICE("DIV/0!")};
+    if (!take(&text, SLICE("#")) || text.size < 2)
+        return false;
+    if (is_one_of(text, irregular, COUNT_OF(irregular)))
+        return true;
+    size_t hashes = 0, capitals = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        hashes += text.data[i] == '#';
+        capitals += (text.data[i] >= 'A' && text.data[i] <= 'Z') || (uint8_t)text.data[i] >= 0x80;
+    }
+    bool exclaims = slice_ends_with(text, SLICE("!")) || slice_ends_with(text, SLICE("?"));
+    return hashes == text.size || (exclaims && capitals == text.size - 1 && capitals >= 3);
+}
+
+static bool take_group_mark(struct slice *text) {
+    return take_decimal_mark(text) || take(text, SLICE(" ")) || take(text, SLICE("'")) ||
+           take(text, NO_BREAK_SPACE) || take(text, SLICE("\xe2\x80\xaf")) /* narrow space */ ||
+           take(text, SLICE("\xe2\x80\x99")) /* curly apostrophe */;
+}
+
+/* 1,234 and 1.234.567,00, and the Indian 12,34,567. */
+static bool is_grouped_number(struct slice text) {
+    size_t leading = take_digits(&text);
+    if (leading < 1 || leading > 3)
+        return false;
+    for (size_t group = 0; text.size;) {
+        bool comma = text.data[0] == ',', decimal = comma || text.data[0] == '.';
+        size_t previous = group;
+        if (!take_group_mark(&text) || !(group = take_digits(&text)))
+            return false;
+        if (!text.size)
+            return group == 3 || (previous == 3 && decimal);
+        if (group != 3 && !(group == 2 && comma))
+            return false;
+    }
+    return false;
+}
+
+/* For 000123 or 123.00 gives "123", and for a zero gives "". */
+static bool whole_number(struct slice text, struct slice *digits) {
+    *digits = slice_head(text, digit_span(text));
+    if (!take_digits(&text))
+        return false;
+    if (text.size && !(take_decimal_mark(&text) && text.size))
+        return false;
+    while (take(&text, SLICE("0")))
+        ;
+    while (take(digits, SLICE("0")))
+        ;
+    return !text.size;
+}
+
+/* The kind's own tokens are matched in any spelling that would be the same ID. */
+static bool is_null_token(const struct kind *kind, struct slice id) {
+    for (size_t i = 0; i < kind->null_count; i++) {
+        struct slice digits;
+        if (slice_equal(id, kind->nulls[i]) ||
+            (kind->rule != REKEY_TEXT && whole_number(kind->nulls[i], &digits) &&
+             slice_equal(id, digits)))
+            return true;
+    }
+    return false;
+}
+
+static enum id_verdict judge_characters(struct slice text) {
+    for (size_t at = 0; at < text.size;) {
+        ucs4_t character = (uint8_t)text.data[at];
+        int length = character < 0x80
+                         ? 1
+                         : u8_mbtoucr(&character, (const uint8_t *)text.data + at, text.size - at);
+        if (length < 0)
+            return ID_NOT_UTF8;
+        /* U+FEFF is a byte-order mark, left where two files were joined. */
+        if (character < 0x20 || (character >= 0x7f && character < 0xa0) || character == 0xfeff)
+            return ID_CONTROL_CHARACTER;
+        at += (size_t)length;
+    }
+    return ID_GOOD;
+}
+
+static enum id_verdict judge_text(const struct kind *kind, struct slice text) {
+    if (text.size > ID_MAX_BYTES)
+        return ID_TOO_LONG;
+    if (kind->unprefixed && memchr(text.data, '#', text.size)) {
+        size_t name = kind_name_span(text);
+        if (name && text.data[name] == '#')
+            return ID_LIKE_OTHER_KIND;
+    }
+    return judge_characters(text);
+}
+
+static enum id_verdict judge_digits(const struct kind *kind, struct slice digits) {
+    if (!digits.size || is_null_token(kind, digits))
+        return ID_MISSING;
+    return digits.size <= ID_MAX_DIGITS ? ID_GOOD : ID_TOO_MANY_DIGITS;
+}
+
+enum id_verdict id_from_cell(const struct kind *kind, struct slice cell, struct slice *id) {
+    bool numeric = kind->rule != REKEY_TEXT;
+    *id = cell;
+    if (numeric && cell.size && cell.data[0] != '0' && digit_span(cell) == cell.size)
+        return judge_digits(kind, cell);
+
+    struct slice text = without_padding(cell);
+    *id = text = numeric ? without_text_formula(text) : text;
+    if (is_missing_word(text) || is_null_token(kind, text))
+        return ID_MISSING;
+
+    struct slice number = text, digits;
+    if (numeric)
+        take(&number, SLICE("'"));
+    if (is_scientific(number) || is_spreadsheet_error(text))
+        return ID_DESTROYED;
+    if (numeric) {
+        bool whole = whole_number(number, &digits);
+        if (is_grouped_number(number) && !(whole && !digits.size))
+            return ID_LOCALE_NUMBER;
+        if (whole) {
+            *id = digits;
+            return judge_digits(kind, digits);
+        }
+    }
+    enum id_verdict verdict = judge_text(kind, text);
+    return verdict == ID_GOOD && kind->rule == REKEY_INTEGER ? ID_NOT_INTEGER : verdict;
+}
+
+enum id_verdict id_as_stored(const struct kind *kind, struct slice cell, struct slice *id) {
+    struct kind without_tokens = *kind;
+    without_tokens.null_count = 0;
+    return id_from_cell(&without_tokens, cell, id);
+}
+
+static const char *reason_for(enum id_verdict verdict) {
+    switch (verdict) {
+    case ID_LOCALE_NUMBER:
+        return "means different numbers in different locales (export IDs as plain digits)";
+    case ID_DESTROYED:
+        return "is what a spreadsheet left of an ID (export again, with the column as text)";
+    case ID_TOO_MANY_DIGITS:
+        return "has more than 38 digits (such IDs need a kind with the rule text)";
+    case ID_TOO_LONG:
+        return "is longer than 400 bytes (is this the right column?)";
+    case ID_NOT_UTF8:
+        return "is not UTF-8 (name the file's encoding, as in --encoding windows-1252)";
+    case ID_CONTROL_CHARACTER:
+        return "holds a control character (remove it)";
+    case ID_LIKE_OTHER_KIND:
+        return "starts like name#, which marks other kinds in DynamoDB (use a kind other than "
+               "order)";
+    case ID_NOT_INTEGER:
+        return "is not a whole number";
+    case ID_MISSING:
+    case ID_GOOD:
+        break;
+    }
+    return "stands for a missing value";
+}
+
+void id_explain(const struct kind *kind, struct slice cell, enum id_verdict verdict,
+                struct buffer *reason) {
+    buffer_printf(reason, "%s %s", quoted(cell).text, reason_for(verdict));
+    if (verdict == ID_NOT_INTEGER)
+        buffer_printf(reason,
+                      " (to allow such IDs: rekey init --kind %s:mixed; if it means no ID: "
+                      "rekey init --null %s=TOKEN)",
+                      kind->name, kind->name);
+}

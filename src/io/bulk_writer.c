@@ -1,0 +1,136 @@
+#include "io/bulk_writer.h"
+
+#include "base/buffer.h"
+#include "base/files.h"
+#include "base/threads.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    BLOCKS = 3
+};
+
+struct bulk_writer {
+    int descriptor;
+    const char *name;
+    pthread_t thread;
+    char *blocks;  /* a ring */
+    size_t filled; /* of the block after those handed over */
+
+    struct monitor monitor; /* guards the rest */
+    size_t handed_over, written;
+    bool closing;
+    rekey_error failure;
+};
+
+static char *block_at(const struct bulk_writer *writer, size_t number) {
+    return writer->blocks + number % BLOCKS * BULK_BLOCK_SIZE;
+}
+
+/* Where the file system refuses, writes go through the cache as usual. */
+static void bypass_cache(const struct bulk_writer *writer, bool bypass) {
+    fcntl(writer->descriptor, F_SETFL, bypass ? O_DIRECT : 0);
+}
+
+static bool write_block(const struct bulk_writer *writer, struct slice block, rekey_error *error) {
+    ssize_t written = write(writer->descriptor, block.data, block.size);
+    if (written == (ssize_t)block.size)
+        return true;
+    if (written < 0 && errno != EINVAL)
+        return FAIL_ERRNO(error, "cannot write %s", writer->name);
+    /* A limit has cut the block out of alignment. An ordinary write will name the cause. */
+    bypass_cache(writer, false);
+    return file_write(writer->descriptor, slice_from(block, written > 0 ? (size_t)written : 0),
+                      writer->name, error);
+}
+
+static void *write_blocks(void *context) {
+    struct bulk_writer *writer = context;
+    monitor_lock(&writer->monitor);
+    while (!writer->closing && !writer->failure.status) {
+        if (writer->written == writer->handed_over) {
+            monitor_wait(&writer->monitor);
+            continue;
+        }
+        struct slice block = {block_at(writer, writer->written), BULK_BLOCK_SIZE};
+        monitor_unlock(&writer->monitor);
+        rekey_error error;
+        bool ok = write_block(writer, block, &error);
+        monitor_lock(&writer->monitor);
+        if (!ok)
+            writer->failure = error;
+        writer->written++;
+        monitor_wake_all(&writer->monitor);
+    }
+    monitor_unlock(&writer->monitor);
+    return NULL;
+}
+
+bool bulk_writer_start(int descriptor, const char *name, struct bulk_writer **started,
+                       rekey_error *error) {
+    struct bulk_writer *writer = malloc(sizeof *writer);
+    char *blocks = aligned_alloc(BULK_BLOCK_SIZE, BLOCKS * BULK_BLOCK_SIZE);
+    if (writer && blocks) {
+        *writer = (struct bulk_writer){
+            .descriptor = descriptor, .name = name, .blocks = blocks, .monitor = MONITOR_INIT};
+        prefer_huge_pages(blocks, BLOCKS * BULK_BLOCK_SIZE);
+        bypass_cache(writer, true);
+    }
+    if (writer && blocks ? thread_start(&writer->thread, write_blocks, writer, error)
+                         : FAIL_MEMORY(error)) {
+        *started = writer;
+        return true;
+    }
+    free(blocks);
+    free(writer);
+    return false;
+}
+
+/* Hands over `count` full blocks, and waits until at most `backlog` are unwritten. */
+static bool hand_over(struct bulk_writer *writer, size_t count, size_t backlog,
+                      rekey_error *error) {
+    monitor_lock(&writer->monitor);
+    writer->handed_over += count;
+    monitor_wake_all(&writer->monitor);
+    while (!writer->failure.status && writer->handed_over - writer->written > backlog)
+        monitor_wait(&writer->monitor);
+    bool ok = error_check_kept(&writer->failure, error);
+    monitor_unlock(&writer->monitor);
+    return ok;
+}
+
+bool bulk_writer_append(struct bulk_writer *writer, struct slice bytes, rekey_error *error) {
+    while (bytes.size) {
+        struct slice part = slice_head(bytes, BULK_BLOCK_SIZE - writer->filled);
+        memcpy(block_at(writer, writer->handed_over) + writer->filled, part.data, part.size);
+        bytes = slice_from(bytes, part.size);
+        writer->filled = (writer->filled + part.size) % BULK_BLOCK_SIZE;
+        if (!writer->filled && !hand_over(writer, 1, BLOCKS - 1, error))
+            return false;
+    }
+    return true;
+}
+
+bool bulk_writer_finish(struct bulk_writer *writer, rekey_error *error) {
+    if (!hand_over(writer, 0, 0, error))
+        return false;
+    bypass_cache(writer, false);
+    return file_write(writer->descriptor,
+                      (struct slice){block_at(writer, writer->handed_over), writer->filled},
+                      writer->name, error);
+}
+
+void bulk_writer_free(struct bulk_writer *writer) {
+    if (!writer)
+        return;
+    monitor_lock(&writer->monitor);
+    writer->closing = true;
+    monitor_wake_all(&writer->monitor);
+    monitor_unlock(&writer->monitor);
+    pthread_join(writer->thread, NULL);
+    free(writer->blocks);
+    free(writer);
+}

@@ -1,0 +1,37 @@
+/* The bytes of a file or pipe, as they are stored. The start can be read again, even of a pipe. */
+#pragma once
+
+#include "base/files.h"
+#include "base/stop.h"
+#include "io/spool.h"
+
+struct input {
+    int descriptor;
+    bool owns_descriptor;
+    struct stat status; /* when it was opened */
+    off_t origin;       /* where a regular file starts; standard input may be part-way through */
+    uint64_t position;
+    bool recording;
+    struct spool recorded;
+    const struct stop *stop;
+    atomic_bool abandoned; /* another thread sets this to end a wait for a pipe */
+};
+
+/* "-" is standard input. Call input_close() even after a failure. */
+MUST_USE bool input_open(struct input *input, const char *path, const char *scratch_folder,
+                         const struct stop *stop, rekey_error *error);
+
+/* Appends up to `size` bytes; none means the end. Fails if a regular file has changed. */
+MUST_USE bool input_read(struct input *input, struct buffer *bytes, size_t size,
+                         rekey_error *error);
+
+/* Fails if a regular file's size or time is not what it was when it was opened. */
+MUST_USE bool input_check_unchanged(const struct input *input, rekey_error *error);
+
+/* Whether a read would have to wait, even after a moment's grace. */
+bool input_has_stalled(const struct input *input);
+
+/* Goes back to the start. If this is the `last` time, what a pipe delivers is no longer kept. */
+void input_rewind(struct input *input, bool last);
+
+void input_close(struct input *input);

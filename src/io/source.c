@@ -1,0 +1,159 @@
+#include "io/source.h"
+
+#include <errno.h>
+
+#define BLOCK_SIZE (64 * KIB)
+
+static bool inflate_some(struct source *source, struct buffer *bytes, size_t size,
+                         rekey_error *error) {
+    z_stream *inflater = &source->inflater;
+    if (source->between_members)
+        inflateReset(inflater);
+    inflater->next_out = (Bytef *)bytes->data + bytes->size;
+    inflater->avail_out = (uInt)size;
+    int code = inflate(inflater, Z_NO_FLUSH);
+    bytes->size += size - inflater->avail_out;
+    source->between_members = code == Z_STREAM_END;
+    if (code == Z_MEM_ERROR)
+        return FAIL_MEMORY(error);
+    return code == Z_OK || code == Z_STREAM_END ||
+           FAIL(error, "not a sound gzip archive (%s); fetch it again, or drop .gz from its name",
+                inflater->msg ? inflater->msg : zError(code));
+}
+
+static bool read_unpacked(struct source *source, struct buffer *bytes, size_t size,
+                          rekey_error *error) {
+    if (!source->gzip)
+        return input_read(&source->input, bytes, size, error);
+    if (!buffer_reserve(bytes, size))
+        return FAIL_MEMORY(error);
+    for (size_t before = bytes->size; bytes->size == before;) {
+        if (!source->inflater.avail_in) {
+            buffer_clear(&source->packed);
+            if (!input_read(&source->input, &source->packed, BLOCK_SIZE, error))
+                return false;
+            if (!source->packed.size)
+                return source->between_members ||
+                       FAIL(error, "the gzip archive is cut off; fetch it again");
+            source->inflater.next_in = (const Bytef *)source->packed.data;
+            source->inflater.avail_in = (uInt)source->packed.size;
+        }
+        if (!inflate_some(source, bytes, size, error))
+            return false;
+    }
+    return true;
+}
+
+static bool read_converted(struct source *source, struct buffer *text, size_t size,
+                           rekey_error *error) {
+    const size_t longest_character = 16;
+    size_t room = size + longest_character;
+    if (!buffer_reserve(text, room))
+        return FAIL_MEMORY(error);
+    for (;;) {
+        char *from = (char *)buffer_slice(&source->encoded).data + source->encoded_used;
+        char *start = text->data + text->size, *to = start;
+        size_t left = source->encoded.size - source->encoded_used;
+        bool invalid =
+            iconv(source->converter, &from, &left, &to, &room) == (size_t)-1 && errno == EILSEQ;
+        source->encoded_used = source->encoded.size - left;
+        text->size += (size_t)(to - start);
+        /* What came before a fault is delivered first, so that its line can be told. */
+        if (to > start)
+            return true;
+        if (invalid)
+            return FAIL(error, "these bytes are not %s; check --encoding", source->encoding);
+
+        buffer_drop_front(&source->encoded, source->encoded_used);
+        source->encoded_used = 0;
+        if (!read_unpacked(source, &source->encoded, BLOCK_SIZE, error))
+            return false;
+        if (source->encoded.size == left) {
+            /* Some encodings hold a letter back until they know that no accent follows. */
+            iconv(source->converter, NULL, NULL, &to, &room);
+            text->size += (size_t)(to - start);
+            return !left || FAIL(error, "the file ends within a %s character; is it cut off?",
+                                 source->encoding);
+        }
+    }
+}
+
+bool source_read(struct source *source, struct buffer *text, size_t size, rekey_error *error) {
+    return (source->encoding ? read_converted : read_unpacked)(source, text, size, error);
+}
+
+bool source_has_stalled(const struct source *source) {
+    return !source->inflater.avail_in && source->encoded_used == source->encoded.size &&
+           input_has_stalled(&source->input);
+}
+
+void source_rewind(struct source *source, bool last) {
+    input_rewind(&source->input, last);
+    source->between_members = true;
+    source->inflater.avail_in = 0;
+    source->encoded_used = source->encoded.size = 0;
+    if (source->encoding)
+        iconv(source->converter, NULL, NULL, NULL, NULL);
+}
+
+static bool open_converter(const char *encoding, iconv_t *converter) {
+    *converter = iconv_open("UTF-8", encoding);
+    return (intptr_t)*converter != -1;
+}
+
+bool encoding_is_known(const char *name) {
+    iconv_t converter;
+    /* An empty name means the locale's, and suffixes such as //IGNORE would drop text. */
+    return *name && !strchr(name, '/') && open_converter(name, &converter) &&
+           iconv_close(converter) == 0;
+}
+
+/* Naming the byte order makes iconv keep the mark. */
+static const char *encoding_for(struct slice start, const char *named) {
+    if (slice_starts_with(start, SLICE("\xff\xfe\0\0")))
+        return "UTF-32LE";
+    if (slice_starts_with(start, SLICE("\xff\xfe")))
+        return "UTF-16LE";
+    if (slice_starts_with(start, SLICE("\xfe\xff")))
+        return "UTF-16BE";
+    return named && slice_starts_with(start, BYTE_ORDER_MARK) ? "UTF-8" : named;
+}
+
+static bool choose_encoding(struct source *source, const char *named, rekey_error *error) {
+    const size_t longest_mark = 4;
+    struct buffer *start = &source->encoded;
+    for (size_t before = SIZE_MAX; start->size != before && start->size < longest_mark;) {
+        before = start->size;
+        if (!read_unpacked(source, start, longest_mark, error))
+            return false;
+    }
+    const char *encoding = encoding_for(buffer_slice(start), named);
+    source_rewind(source, false);
+    if (encoding && !open_converter(encoding, &source->converter))
+        return FAIL_ERRNO(error, "cannot convert from %s", encoding);
+    source->encoding = encoding;
+    return true;
+}
+
+bool source_open(struct source *source, const char *path, const char *encoding,
+                 const char *scratch_folder, const struct stop *stop, rekey_error *error) {
+    const int gzip_only = 16 + MAX_WBITS;
+    *source = (struct source){.gzip = path_is_gzip(path), .between_members = true};
+    if (!input_open(&source->input, path, scratch_folder, stop, error))
+        return false;
+    if (source->gzip && inflateInit2(&source->inflater, gzip_only) != Z_OK)
+        return FAIL_MEMORY(error);
+    if (choose_encoding(source, encoding, error))
+        return true;
+    error_prefix(error, "%s: ", path);
+    return false;
+}
+
+void source_close(struct source *source) {
+    input_close(&source->input);
+    inflateEnd(&source->inflater);
+    if (source->encoding)
+        iconv_close(source->converter);
+    buffer_free(&source->packed);
+    buffer_free(&source->encoded);
+}

@@ -1,0 +1,21 @@
+/* The embedded store's conditional put. Thread-safe. */
+#pragma once
+
+#include "store/folder/finder.h"
+#include "store/store.h"
+
+struct writer;
+
+/* Borrows its arguments. `folder` is the store's open folder. */
+MUST_USE bool writer_create(struct finder *finder, int folder, const struct store_options *options,
+                            struct writer **writer, rekey_error *error);
+
+/* As `claim` in backend.h. Once a commit has failed, every claim of a new ID and every sync fails
+ * too: callers may be holding UUIDs that it lost. */
+MUST_USE bool writer_claim(struct writer *writer, uint64_t settings_revision,
+                           struct mapping *mappings, size_t count, rekey_error *error);
+
+MUST_USE bool writer_sync(struct writer *writer, rekey_error *error);
+
+/* Drops what is not committed. Accepts NULL. */
+void writer_free(struct writer *writer);

@@ -1,0 +1,126 @@
+/* Going through what the table holds, whoever wrote it. */
+#include "store/table/shared_table.h"
+
+#include "base/text.h"
+
+enum {
+    ADOPTION_SAMPLE = 8000
+};
+
+static bool is_own_record(struct slice key) {
+    return slice_starts_with(key, SLICE(OWN_PREFIX));
+}
+
+static bool scan_table(struct dynamodb *client, struct table_scan scan, rekey_error *error) {
+    scan.parameters = json_pack("{ss}", "ProjectionExpression", OLD_ID "," NEW_ID);
+    bool ok = scan.parameters ? table_scan(client, &scan, error) : FAIL_MEMORY(error);
+    json_decref(scan.parameters);
+    return ok;
+}
+
+/* ---- Every mapping ---- */
+
+struct visit {
+    const struct settings *settings;
+    const struct store_visitor *visitor;
+};
+
+static bool mapping_from_item(const struct settings *settings, const json_t *item, struct slice key,
+                              struct mapping *mapping, rekey_error *problem) {
+    struct slice name, id, spelt;
+    const struct kind *kind = item_key_split(settings, key, &name, &id);
+    if (!kind)
+        return FAIL(problem, "the item %s is of no declared kind", quoted(key).text);
+    if (id_as_stored(kind, id, &spelt) != ID_GOOD || !slice_equal(spelt, id))
+        return FAIL(problem, "the item %s is not an ID as %s:%s spells it", quoted(key).text,
+                    kind->name, rule_name(kind->rule));
+    *mapping = mapping_of(kind, id);
+    mapping->state = MAPPING_FOUND;
+    return item_uuid(item, &mapping->uuid, problem);
+}
+
+static bool visit_item(void *context, const json_t *item, rekey_error *error) {
+    const struct visit *visit = context;
+    const struct store_visitor *visitor = visit->visitor;
+    struct slice key = attribute_string(item, OLD_ID);
+    if (is_own_record(key))
+        return true;
+    struct mapping mapping;
+    rekey_error problem;
+    return mapping_from_item(visit->settings, item, key, &mapping, &problem)
+               ? visitor->mapping(visitor->context, &mapping, error)
+               : visitor->fault(visitor->context, problem.message, error);
+}
+
+bool shared_table_scan(struct backend *backend, const struct settings *settings,
+                       const struct store_visitor *visitor, rekey_error *error) {
+    struct visit visit = {settings, visitor};
+    return scan_table(backend->dynamodb, (struct table_scan){.item = visit_item, .context = &visit},
+                      error);
+}
+
+/* ---- Adopting the mappings of others ---- */
+
+struct adoption {
+    const struct settings *proposed;
+    size_t first_new;
+    bool kinds_given;
+};
+
+/* An ID that no rule accepts is let be: its rows are rejected, so it gets no second UUID. */
+static bool check_spelling(const struct kind *kind, struct slice key, struct slice id,
+                           rekey_error *error) {
+    struct slice spelt;
+    enum id_verdict verdict = id_as_stored(kind, id, &spelt);
+    if (verdict == ID_GOOD && !slice_equal(spelt, id))
+        return FAIL(error,
+                    "it holds the key %s, which %s:%s would respell as %s and so give a second "
+                    "UUID; %s",
+                    quoted(key).text, kind->name, rule_name(kind->rule), quoted(spelt).text,
+                    kind->rule == REKEY_TEXT ? "store that mapping without its padding first"
+                                             : "the rule text keeps IDs as written");
+    if (verdict == ID_NOT_INTEGER || verdict == ID_LOCALE_NUMBER || verdict == ID_TOO_MANY_DIGITS)
+        return FAIL(error, "it holds the key %s, which %s:%s would reject; try --kind %s:%s",
+                    quoted(key).text, kind->name, rule_name(kind->rule), kind->name,
+                    verdict == ID_NOT_INTEGER ? "mixed" : "text");
+    return true;
+}
+
+static bool check_item(void *context, const json_t *item, rekey_error *error) {
+    const struct adoption *adoption = context;
+    struct slice key = attribute_string(item, OLD_ID), name, id;
+    if (is_own_record(key))
+        return true;
+    if (!adoption->kinds_given)
+        return FAIL(error,
+                    "it already holds mappings, such as %s, so say how their IDs are spelt: "
+                    "rekey init --kind order:RULE (integer, mixed or text)",
+                    quoted(key).text);
+    const struct kind *kind = item_key_split(adoption->proposed, key, &name, &id);
+    if (kind)
+        return kind->number < adoption->first_new || check_spelling(kind, key, id, error);
+
+    /* Keys of an undeclared kind are checked when it is declared. But orders are where a user who
+     * names another kind, or expects a prefix, would look in vain and create anew. */
+    const struct kind *order = settings_kind(adoption->proposed, SLICE("order"));
+    if (!slice_equal(name, SLICE("order")))
+        return true;
+    if (order)
+        return order->number < adoption->first_new ||
+               FAIL(error,
+                    "it holds the key %s, but orders are looked for under the bare ID and would "
+                    "get a second UUID; import these mappings into a new table",
+                    quoted(key).text);
+    return adoption->first_new > 0 || id.size != key.size ||
+           FAIL(error,
+                "it holds bare keys, such as %s, which only the kind order can reach; add --kind "
+                "order:RULE",
+                quoted(key).text);
+}
+
+bool shared_table_check_keys(struct shared_table *table, const struct settings *proposed,
+                             size_t first_new, bool kinds_given, rekey_error *error) {
+    struct adoption adoption = {proposed, first_new, kinds_given};
+    struct table_scan scan = {.item = check_item, .context = &adoption, .sample = ADOPTION_SAMPLE};
+    return scan_table(table->backend.dynamodb, scan, error);
+}

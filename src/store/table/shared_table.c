@@ -1,0 +1,143 @@
+/* Opening the table, and keeping the settings in it. */
+#include "store/table/shared_table.h"
+
+#include "base/clock.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define SETTINGS "settings"
+#define WATCH_SECONDS 5
+
+static struct short_text settings_key(uint64_t revision) {
+    struct short_text key;
+    snprintf(key.text, sizeof key.text, OWN_PREFIX SETTINGS "#%" PRIu64, revision);
+    return key;
+}
+
+static void note_revision(struct shared_table *table, uint64_t revision) {
+    uint64_t seen = table->newest_revision;
+    while (seen < revision &&
+           !atomic_compare_exchange_weak(&table->newest_revision, &seen, revision))
+        ;
+}
+
+/* Replaces `text`, unless that is NULL, if the revision exists. */
+static bool read_revision(struct shared_table *table, uint64_t revision, bool *exists,
+                          struct buffer *text, rekey_error *error) {
+    struct dynamodb *client = table->backend.dynamodb;
+    struct short_text key = settings_key(revision);
+    struct dynamodb_reply reply;
+    if (!dynamodb_call(client, item_get(client, slice_of(key.text)), &reply, error))
+        return false;
+    const json_t *item = json_object_get(reply.json, "Item");
+    *exists = json_object_size(item) > 0;
+    if (*exists)
+        note_revision(table, revision);
+    if (*exists && text) {
+        buffer_clear(text);
+        buffer_append_slice(text, attribute_string(item, SETTINGS));
+    }
+    json_decref(reply.json);
+    return !text || buffer_check(text, error);
+}
+
+static bool read_settings(struct backend *backend, uint64_t *revision, struct buffer *text,
+                          rekey_error *error) {
+    struct shared_table *table = (struct shared_table *)backend;
+    for (bool exists = true; exists; *revision += exists)
+        if (!read_revision(table, *revision + 1, &exists, text, error))
+            return false;
+    table->next_look = clock_now() + WATCH_SECONDS;
+    return true;
+}
+
+/* Until one look has succeeded, every thread makes its own: after an idle hour, none may create IDs
+ * on the strength of a look that another has only begun. */
+bool shared_table_watch_settings(struct shared_table *table, rekey_error *error) {
+    if (clock_now() < table->next_look)
+        return true;
+    bool exists;
+    if (!read_revision(table, table->newest_revision + 1, &exists, NULL, error))
+        return false;
+    table->next_look = clock_now() + WATCH_SECONDS;
+    return true;
+}
+
+static bool claim_settings(struct backend *backend, uint64_t revision, struct slice text,
+                           rekey_error *error) {
+    struct short_text key = settings_key(revision);
+    struct dynamodb_reply reply;
+    bool ok = dynamodb_call(backend->dynamodb,
+                            item_claim(backend->dynamodb, slice_of(key.text), SETTINGS, text),
+                            &reply, error);
+    json_decref(reply.json);
+    return ok;
+}
+
+static bool check_adoption(struct backend *backend, const struct settings *proposed,
+                           size_t first_new, bool kinds_given, rekey_error *error) {
+    struct shared_table *table = (struct shared_table *)backend;
+    if (shared_table_check_keys(table, proposed, first_new, kinds_given, error))
+        return true;
+    /* If a racing init has won, the mappings may be its own, and this proposal will lose. */
+    bool overtaken;
+    rekey_error lesser;
+    return error->status == REKEY_FAILED &&
+           read_revision(table, proposed->revision, &overtaken, NULL, &lesser) && overtaken;
+}
+
+static bool find(struct backend *backend, const struct settings *settings, struct mapping *mappings,
+                 size_t count, rekey_error *error) {
+    struct shared_table *table = (struct shared_table *)backend;
+    bool direct = table->options->direct;
+    if (!direct)
+        ledger_recall(&table->ledger, mappings, count);
+    return shared_table_read(table, settings, mappings, count, 1, true, error) &&
+           (direct || ledger_remember(&table->ledger, mappings, count, error));
+}
+
+static bool destroy(struct backend *backend, rekey_error *error) {
+    return table_delete(backend->dynamodb, error);
+}
+
+static void close_table(struct backend *backend) {
+    struct shared_table *table = (struct shared_table *)backend;
+    dynamodb_close(backend->dynamodb);
+    ledger_free(&table->ledger);
+    free(table);
+}
+
+static const struct backend_calls calls = {.read_settings = read_settings,
+                                           .claim_settings = claim_settings,
+                                           .find = find,
+                                           .claim = shared_table_claim,
+                                           .scan = shared_table_scan,
+                                           .check_adoption = check_adoption,
+                                           .destroy = destroy,
+                                           .close = close_table};
+
+bool shared_table_open(const char *table_name, enum store_mode mode,
+                       const struct store_options *options, struct backend **backend,
+                       rekey_error *error) {
+    static const struct table_shape shape = {.hash_key = OLD_ID, .creator = "rekey init"};
+    static const enum table_mode modes[] = {[STORE_EXISTING] = TABLE_EXISTING,
+                                            [STORE_CREATE_IF_ABSENT] = TABLE_CREATE_IF_ABSENT,
+                                            [STORE_CREATE_NEW] = TABLE_CREATE_SCRATCH};
+    struct shared_table *table = malloc(sizeof *table);
+    if (!table)
+        return FAIL_MEMORY(error);
+    *table =
+        (struct shared_table){.backend.calls = &calls, .options = options, .ledger = LEDGER_INIT};
+    struct table_facts facts;
+    if (!dynamodb_open(table_name, &options->runtime, &table->backend.dynamodb, error) ||
+        !table_open(table->backend.dynamodb, &shape, modes[mode], &facts, error)) {
+        close_table(&table->backend);
+        return false;
+    }
+    table->backend.region = dynamodb_region(table->backend.dynamodb);
+    table->backend.any_region_may_create = facts.strongly_consistent;
+    *backend = &table->backend;
+    return true;
+}
