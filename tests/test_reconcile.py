@@ -276,5 +276,5 @@ def test_the_commands_in_the_manual(rekey, connect, dynalite, table):
 
 
 def test_a_store_of_a_newer_format_is_refused(rekey, proxy, dynalite, table):
-    dynalite.put(table, old_id="rekey#settings#2", settings='{"format": 2}')
+    dynalite.put(table, old_id="rekey#settings#2", settings='{"format": 3}')
     assert "from a newer rekey" in rekey("export", code=1).stderr

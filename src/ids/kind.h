@@ -16,6 +16,7 @@ struct kind {
     bool unprefixed;           /* `order`, which DynamoDB holds with no "KIND#" before the ID */
     const struct slice *nulls; /* this kind's own spellings of a missing value */
     size_t null_count;
+    bool scoped; /* its IDs are unique only within a scope, and are spelt SCOPE/ID */
 };
 
 /* The length of the run at the start of `text` that matches [a-z][a-z0-9_]*. */

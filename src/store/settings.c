@@ -24,6 +24,7 @@ static bool read_kind(json_t *entry, struct kind *kind, struct slice **nulls) {
         !rule_from_name(rule, &kind->rule) || strlen(kind->name) > KIND_NAME_MAX)
         return false;
     kind->unprefixed = strcmp(kind->name, "order") == 0;
+    kind->scoped = json_is_true(json_object_get(entry, "scoped"));
     kind->nulls = *nulls;
     kind->null_count = json_array_size(tokens);
     for (size_t i = 0; i < kind->null_count; i++) {
@@ -37,11 +38,11 @@ static bool read_kind(json_t *entry, struct kind *kind, struct slice **nulls) {
 
 static bool read_document(struct settings *settings, rekey_error *error) {
     json_int_t format = json_integer_value(json_object_get(settings->document, "format"));
-    if (format > SETTINGS_FORMAT)
+    if (format > SETTINGS_FORMAT_NEWEST)
         return FAIL(error,
                     "it has format %lld, from a newer rekey; this one reads format %d, so "
                     "upgrade it",
-                    format, SETTINGS_FORMAT);
+                    format, SETTINGS_FORMAT_NEWEST);
     json_t *kinds;
     int frozen;
     if (format < 1 ||

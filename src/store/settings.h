@@ -9,8 +9,12 @@
 
 #include <jansson.h>
 
+/* A document has the lowest format that can express it, so that older releases can go on sharing a
+ * table for as long as they would spell its IDs rightly. */
 enum {
-    SETTINGS_FORMAT = 1 /* covers the layout of the mappings too */
+    SETTINGS_FORMAT_PLAIN = 1,
+    SETTINGS_FORMAT_SCOPED = 2,
+    SETTINGS_FORMAT_NEWEST = SETTINGS_FORMAT_SCOPED
 };
 
 struct settings {
@@ -41,6 +45,8 @@ struct settings_change {
     size_t kind_count;
     const struct null_token *nulls;
     size_t null_count;
+    const char *const *scoped; /* names of kinds, which must be new or scoped already */
+    size_t scoped_count;
     enum freezing freezing;
 };
 

@@ -79,15 +79,38 @@ static bool declare_null(json_t *kinds, const struct null_token *null, rekey_err
            FAIL_MEMORY(error);
 }
 
+/* The kinds from number `first_new` on have no mappings yet. */
+static bool declare_scoped(json_t *document, size_t first_new, const char *name,
+                           rekey_error *error) {
+    json_t *kinds = json_object_get(document, "kinds"), *entry = find_kind(kinds, name);
+    if (!entry)
+        return FAIL(error,
+                    "--scoped names the kind '%s', which is not declared; add --kind %s:RULE", name,
+                    name);
+    for (size_t i = 0; i < first_new; i++)
+        if (json_array_get(kinds, i) == entry && !json_is_true(json_object_get(entry, "scoped")))
+            return FAIL(error,
+                        "kind '%s' was declared without a scope, and cannot gain one: known IDs "
+                        "would get second UUIDs. Declare a new kind for the scoped IDs",
+                        name);
+    return (json_object_set_new(entry, "scoped", json_true()) == 0 &&
+            json_object_set_new(document, "format", json_integer(SETTINGS_FORMAT_SCOPED)) == 0) ||
+           FAIL_MEMORY(error);
+}
+
 static bool apply(json_t *document, const struct settings_change *change, rekey_error *error) {
     json_t *kinds = json_object_get(document, "kinds");
-    bool defaults = !json_array_size(kinds) && !change->kind_count;
+    size_t known = json_array_size(kinds);
+    bool defaults = !known && !change->kind_count;
     const rekey_kind *declared = defaults ? DEFAULT_KINDS : change->kinds;
     for (size_t i = 0; i < (defaults ? COUNT_OF(DEFAULT_KINDS) : change->kind_count); i++)
         if (!declare_kind(kinds, &declared[i], error))
             return false;
     for (size_t i = 0; i < change->null_count; i++)
         if (!declare_null(kinds, &change->nulls[i], error))
+            return false;
+    for (size_t i = 0; i < change->scoped_count; i++)
+        if (!declare_scoped(document, known, change->scoped[i], error))
             return false;
     return change->freezing == FREEZING_UNCHANGED ||
            !json_object_set_new(document, "frozen",
@@ -102,7 +125,7 @@ bool settings_revise(const struct settings *current, const struct settings_chang
         return false;
     json_t *document =
         current ? json_deep_copy(current->document)
-                : json_pack("{si ss ss* sb s[]}", "format", SETTINGS_FORMAT, "identity",
+                : json_pack("{si ss ss* sb s[]}", "format", SETTINGS_FORMAT_PLAIN, "identity",
                             uuid_text(&identity).text, "region", region, "frozen", false, "kinds");
     bool ok = document ? apply(document, change, error) : FAIL_MEMORY(error);
     buffer_clear(text);

@@ -93,14 +93,19 @@ static bool put_into_force(struct rekey_store *store, const struct settings_chan
     return ok;
 }
 
+/* A slip such as dynamo://ids must not make a folder. */
+const char *store_folder(const char *location) {
+    bool is_folder = location && *location && !strstr(location, "://") &&
+                     strncasecmp(location, "dynamodb:", strlen("dynamodb:")) != 0;
+    return is_folder ? location : NULL;
+}
+
 static bool open_backend(struct rekey_store *store, enum store_mode mode, rekey_error *error) {
     const char *location = store->location;
     if (slice_starts_with(slice_of(location), SLICE(DYNAMODB_SCHEME)))
         return shared_table_open(location + strlen(DYNAMODB_SCHEME), mode, &store->options,
                                  &store->backend, error);
-    /* Else a slip such as dynamo://ids would make a folder. */
-    if (!*location || strstr(location, "://") ||
-        strncasecmp(location, "dynamodb:", strlen("dynamodb:")) == 0)
+    if (!store_folder(location))
         return FAIL_AS(error, REKEY_USAGE, "name a folder or " DYNAMODB_SCHEME "TABLE");
     return embedded_open(location, mode, &store->options, &store->backend, error);
 }

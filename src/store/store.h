@@ -34,6 +34,9 @@ MUST_USE bool store_open(const char *location, enum store_mode mode,
                          const struct settings_change *change, const struct store_options *options,
                          struct rekey_store **store, rekey_error *error);
 
+/* `location` if it names a folder, whether or not that exists; else NULL. Accepts NULL. */
+const char *store_folder(const char *location);
+
 /* Fails if writing `path` would destroy a file of the store at `location`. Either may be NULL. */
 MUST_USE bool store_check_not_its_file(const char *location, const char *path, rekey_error *error);
 

@@ -31,7 +31,7 @@ static void check_rejected(const struct kind *kind, struct slice cell, enum id_v
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const struct slice cell = {(const char *)data, size}, nulls[] = {SLICE("GUEST"), SLICE("099")};
     for (rekey_rule rule = REKEY_INTEGER; rule <= REKEY_TEXT; rule++) {
-        struct kind kind = {"order", rule, .unprefixed = true, nulls, COUNT_OF(nulls)};
+        struct kind kind = {"order", rule, .unprefixed = true, nulls, COUNT_OF(nulls), false};
         struct slice id;
         enum id_verdict verdict = id_from_cell(&kind, cell, &id);
         if (verdict == ID_GOOD)

@@ -9,7 +9,7 @@
 static const struct slice TOKENS[] = {{"GUEST", 5}, {"099999", 6}};
 
 static struct kind kind_with(rekey_rule rule) {
-    return (struct kind){"order", rule, 0, true, TOKENS, COUNT_OF(TOKENS)};
+    return (struct kind){"order", rule, 0, true, TOKENS, COUNT_OF(TOKENS), false};
 }
 
 static void check(rekey_rule rule, const char *cell, const char *expected) {
