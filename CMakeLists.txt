@@ -52,6 +52,7 @@ target_link_libraries(rekey PRIVATE core)
 add_executable(benchmark_library EXCLUDE_FROM_ALL scripts/benchmark/library.c)
 target_link_libraries(benchmark_library PRIVATE rekey Threads::Threads)
 
+include(scripts/cmake/page_style.cmake)
 include(scripts/cmake/packaging.cmake)
 
 if(BUILD_TESTING)

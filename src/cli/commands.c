@@ -12,19 +12,14 @@ extern const struct command LOAD_USERS_COMMAND;
 extern const struct command LOAD_ORDERS_COMMAND;
 extern const struct command SHOW_COMMAND;
 extern const struct command AUDIT_COMMAND;
+extern const struct command REPORT_COMMAND;
 
 const struct command *const COMMANDS[] = {
-    &INIT_COMMAND,
-    &TRANSLATE_COMMAND,
-    &VERIFY_COMMAND,
-    &LOOKUP_COMMAND,
-    &EXPORT_COMMAND,
-    &IMPORT_COMMAND,
-    &FREEZE_COMMAND,
-    &STRESS_COMMAND,
-    &LOAD_USERS_COMMAND,
-    &LOAD_ORDERS_COMMAND,
-    &SHOW_COMMAND,
-    &AUDIT_COMMAND,
-    NULL,
+    &INIT_COMMAND,       &TRANSLATE_COMMAND,
+    &VERIFY_COMMAND,     &LOOKUP_COMMAND,
+    &EXPORT_COMMAND,     &IMPORT_COMMAND,
+    &FREEZE_COMMAND,     &STRESS_COMMAND,
+    &LOAD_USERS_COMMAND, &LOAD_ORDERS_COMMAND,
+    &SHOW_COMMAND,       &AUDIT_COMMAND,
+    &REPORT_COMMAND,     NULL,
 };
