@@ -10,8 +10,8 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-/* Parsed, a report takes about five times its size. */
-#define REPORT_MAX_MIB 32
+/* Parsed and drawn, a report takes about eight times its size. */
+#define REPORT_MAX_MIB 24
 
 struct drawing {
     const struct draw_request *request;

@@ -7,6 +7,8 @@
 #define DAY (24 * HOUR)
 /* One run under a wrong clock must not squeeze the others out of sight. */
 #define LONGEST_GAP 1000
+/* With more nights, the bars touch and each plot takes the whole width. */
+#define FEW_NIGHTS 100
 
 static bool has_night(const struct digest *run) {
     return run->started && !run->dry_run;
@@ -89,7 +91,7 @@ static void plot_measure(struct buffer *page, const struct nights *nights, enum 
     if (count % 2 || count > 20)
         plot.ticks[1] = date_of(nights, count / 2);
     const struct night *each = nights->each.items;
-    double width = 1 / (double)count, margin = count <= 100 ? width / 8 : 0;
+    double width = 1 / (double)count, margin = count <= FEW_NIGHTS ? width / 8 : 0;
     for (size_t i = 0; i < count; i++) {
         double from = (double)i * width, value = each[i].measures[measure];
         vector_push(&plot.bars, {from + margin, from + width - margin, value, each[i].tone});
@@ -114,7 +116,8 @@ void nights_plot(struct buffer *page, const struct nights *nights) {
         if (tally[tone])
             html(page, "<span><b class=\"%s\">%s</b> %s: %ju</span> ", TONES[tone].class,
                  tone ? TONES[tone].sign : "■", TONES[tone].name, tally[tone]);
-    html(page, "</small></h2><div class=plots>");
+    html(page, "</small></h2><div class=\"plots %s\">",
+         vector_count(&nights->each) > FEW_NIGHTS ? "wide dense" : "");
     for (enum measure measure = MEASURE_ROWS; measure < MEASURE_COUNT; measure++)
         plot_measure(page, nights, measure);
     html(page, "</div>");

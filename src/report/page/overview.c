@@ -53,11 +53,12 @@ static void write_sentence(struct buffer *page, const uint64_t tally[TONE_COUNT]
              counted(tally[TONE_MISSING], "night").text);
 }
 
-static void write_troubles(struct buffer *page, const struct digest *runs, size_t count) {
+/* Links to all of a few runs, or to the latest that were not clean. */
+static void write_links(struct buffer *page, const struct digest *runs, size_t count) {
     size_t troubles = 0;
-    html(page, "<div class=troubles>");
+    html(page, "<div class=links>");
     for (size_t i = count; i-- > 0;) {
-        if (runs[i].tone == TONE_CLEAN || ++troubles > TROUBLES_NAMED)
+        if (count > RUNS_OPEN && (runs[i].tone == TONE_CLEAN || ++troubles > TROUBLES_NAMED))
             continue;
         html(page, "<a class=line href=\"#run-%ju\">", (uint64_t)i + 1);
         write_line(page, &runs[i]);
@@ -70,11 +71,13 @@ static void write_troubles(struct buffer *page, const struct digest *runs, size_
 
 static void write_verdict(struct buffer *page, const struct digest *runs, size_t count,
                           const struct nights *nights) {
-    uint64_t tally[TONE_COUNT] = {[TONE_MISSING] = nights->missing}, dry_runs = 0;
+    uint64_t tally[TONE_COUNT] = {[TONE_MISSING] = nights->missing}, dry_runs = 0, overruling = 0;
     const struct digest *latest = &runs[count - 1], *earliest = latest;
     for (size_t i = count; i-- > 0;) {
         tally[runs[i].tone]++;
         dry_runs += runs[i].dry_run;
+        overruling +=
+            !runs[i].dry_run && json_array_size(json_object_get(runs[i].report, "overruled"));
         earliest = runs[i].started ? &runs[i] : earliest;
     }
     bool troubled = tally[TONE_FAILED] || tally[TONE_FINDINGS];
@@ -106,22 +109,25 @@ static void write_verdict(struct buffer *page, const struct digest *runs, size_t
                    "other: compare the runs&#39; store identities. ");
     if (tone == TONE_CLEAN)
         html(page, "There is nothing to mend. ");
+    if (overruling)
+        html(page, "%s overruled a doubt: make sure that each --allow was meant. ",
+             counted(overruling, "run").text);
     if (dry_runs)
         html(page, "%s changed nothing, and %s in no total.", counted(dry_runs, "dry run").text,
              dry_runs == 1 ? "is" : "are");
     html(page, "</p>");
-    write_troubles(page, runs, count);
+    write_links(page, runs, count);
 }
 
 static void write_tiles(struct buffer *page, const struct nights *nights) {
     const double *totals = nights->totals;
     html(page, "<div class=tiles>");
-    panel_tile(page, figure(totals[MEASURE_ROWS]).text,
-               nights->of_translations ? "rows read for translation" : "rows read", TONE_CLEAN);
+    panel_tile(page, figure(totals[MEASURE_ROWS]).text, "rows read", TONE_CLEAN);
     panel_tile(page, figure(totals[MEASURE_REJECTED]).text, "rejected",
                totals[MEASURE_REJECTED] > 0 ? TONE_FINDINGS : TONE_CLEAN);
     panel_tile(page, figure(totals[MEASURE_CREATED]).text, "IDs created", TONE_CLEAN);
-    panel_tile(page, duration(totals[MEASURE_SECONDS]).text, "taken", TONE_CLEAN);
+    panel_tile(page, duration(totals[MEASURE_SECONDS]).text,
+               nights->of_translations ? "of translating" : "taken", TONE_CLEAN);
     html(page, "</div>\n");
 }
 

@@ -57,6 +57,15 @@ static void draw_bars(struct buffer *page, const struct plot *plot, enum tone to
     html(page, "\"/>");
 }
 
+static void draw_signs(struct buffer *page, const struct plot *plot, enum tone tone) {
+    for (size_t i = 0; i < vector_count(&plot->bars); i++) {
+        const struct bar *bar = &plot->bars.items[i];
+        if (bar->tone == tone)
+            html(page, "<text class=\"middle sign %s\" x=\"%g%%\" y=-5>%s</text>",
+                 TONES[tone].class, (bar->from + bar->to) * 50, TONES[tone].sign);
+    }
+}
+
 void plot_draw(struct buffer *page, struct plot *plot) {
     html(page, "<figure><figcaption><b>%s</b> %s</figcaption><svg role=img aria-label=\"%s: %s\">",
          plot->title, plot->note.text, plot->title, plot->note.text);
@@ -68,12 +77,8 @@ void plot_draw(struct buffer *page, struct plot *plot) {
         draw_bars(page, plot, tone, top);
     }
     html(page, "</svg>");
-    for (size_t i = 0; i < vector_count(&plot->bars); i++) {
-        const struct bar *bar = &plot->bars.items[i];
-        if (bar->tone != TONE_CLEAN)
-            html(page, "<text class=\"middle sign %s\" x=\"%g%%\" y=-5>%s</text>",
-                 TONES[bar->tone].class, (bar->from + bar->to) * 50, TONES[bar->tone].sign);
-    }
+    for (enum tone tone = TONE_MISSING; tone < TONE_COUNT; tone++)
+        draw_signs(page, plot, tone);
     html(page, "</svg></figure>\n");
     page->failed |= plot->bars.bytes.failed;
     vector_free(&plot->bars);
