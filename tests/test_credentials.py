@@ -116,7 +116,7 @@ def test_without_the_variable_home_is_the_users_own(rekey, proxy):
     assert signer(proxy.calls[0]) == "job"
 
 
-@pytest.mark.parametrize("setting", ["role_arn", "sso_session", "web_identity_token_file"])
+@pytest.mark.parametrize("setting", ["sso_session", "role_arn = x\nmfa_serial"])
 def test_a_method_that_is_lacking_never_falls_through(rekey, proxy, setting):
     rekey.env["AWS_PROFILE"] = "job"
     rekey.write(".aws/credentials", "[job]\n" + written_keys("someone-else"))
@@ -126,10 +126,8 @@ def test_a_method_that_is_lacking_never_falls_through(rekey, proxy, setting):
     assert proxy.calls == []
 
 
-def test_a_web_identity_needs_a_credential_process(rekey, proxy, agent):
-    rekey.env["AWS_CONTAINER_CREDENTIALS_FULL_URI"] = agent.url + "/keys"
+def test_a_credential_process_comes_before_the_web_identity_of_a_pod(rekey, proxy):
     rekey.env["AWS_WEB_IDENTITY_TOKEN_FILE"] = "token"
-    assert "credential_process = aws configure" in rekey("init", code=1).stderr
     rekey.write("keys", keys("process"))
     rekey.write(".aws/config", "[default]\ncredential_process = cat keys\n")
     rekey("init")

@@ -1,76 +1,67 @@
 #include "aws/endpoint.h"
 
-#include <curl/curl.h>
-
-static bool copy_part(CURLU *url, CURLUPart part, char *room, size_t size) {
-    char *text = NULL;
-    CURLUcode result = curl_url_get(url, part, &text, 0);
-    bool fits = (size_t)snprintf(room, size, "%s", text ? text : "") < size;
-    curl_free(text);
-    return fits && (result == CURLUE_OK || result == CURLUE_NO_PORT);
-}
-
-bool url_parse(const char *text, struct url *url) {
-    char scheme[8], port[8];
-    CURLU *parsed = curl_url();
-    bool ok = parsed && curl_url_set(parsed, CURLUPART_URL, text, 0) == CURLUE_OK &&
-              copy_part(parsed, CURLUPART_SCHEME, scheme, sizeof scheme) &&
-              copy_part(parsed, CURLUPART_HOST, url->host, sizeof url->host) &&
-              copy_part(parsed, CURLUPART_PORT, port, sizeof port) &&
-              copy_part(parsed, CURLUPART_PATH, url->path, sizeof url->path);
-    curl_url_cleanup(parsed);
-    if (!ok)
-        return false;
-    snprintf(url->authority, sizeof url->authority, "%s%s%s", url->host, *port ? ":" : "", port);
-    url->secure = strcmp(scheme, "https") == 0;
-    return url->secure || strcmp(scheme, "http") == 0;
-}
+#include "base/text.h"
 
 static const char *either(const char *first, const char *second) {
     return first ? first : second;
 }
 
-static bool find_region(const struct profile *profile, struct endpoint *endpoint,
-                        rekey_error *error) {
-    const char *region =
-        either(environment("AWS_REGION"), profile_setting(profile, "AWS_DEFAULT_REGION", "region"));
-    if (!region)
-        return FAIL(error, "no AWS region is set (set AWS_REGION, or `region` in the profile)");
-    /* It becomes part of a host name and of a header. */
-    size_t size = strspn(region, "abcdefghijklmnopqrstuvwxyz0123456789-");
-    if (region[size] || size >= sizeof endpoint->region)
-        return FAIL(error, "\"%s\" is no AWS region (expected a name like eu-west-1)", region);
-    memcpy(endpoint->region, region, size + 1);
-    return true;
+bool region_parse(struct slice name, struct region *region, rekey_error *error) {
+    snprintf(region->name, sizeof region->name, "%.*s", SLICE_ARGS(name));
+    size_t valid = strspn(region->name, "abcdefghijklmnopqrstuvwxyz0123456789-");
+    return (valid && valid == name.size) ||
+           FAIL(error, "\"%s\" is no AWS region (expected a name like eu-west-1)",
+                shown(name).text);
 }
 
-static const char *configured_url(const struct profile *profile) {
+bool region_find(const struct profile *profile, struct region *region, rekey_error *error) {
+    const char *name =
+        either(environment("AWS_REGION"), profile_setting(profile, "AWS_DEFAULT_REGION", "region"));
+    return name ? region_parse(slice_of(name), region, error)
+                : FAIL(error, "no AWS region is set (set AWS_REGION, or `region` in the profile)");
+}
+
+static const char *domain_of(const struct region *region) {
+    static const struct {
+        const char *prefix, *domain;
+    } partitions[] = {
+        {"cn-", "amazonaws.com.cn"},    {"eusc-", "amazonaws.eu"},
+        {"us-iso-", "c2s.ic.gov"},      {"us-isob-", "sc2s.sgov.gov"},
+        {"eu-isoe-", "cloud.adc-e.uk"}, {"us-isof-", "csp.hci.ic.gov"},
+    };
+    for (size_t i = 0; i < COUNT_OF(partitions); i++)
+        if (slice_starts_with(slice_of(region->name), slice_of(partitions[i].prefix)))
+            return partitions[i].domain;
+    return "amazonaws.com";
+}
+
+static const char *configured_url(const struct profile *profile,
+                                  const struct aws_service *service) {
     if (setting_is_true(profile_setting(profile, "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS",
                                         "ignore_configured_endpoint_urls")))
         return NULL;
-    return either(either(environment("AWS_ENDPOINT_URL_DYNAMODB"), environment("AWS_ENDPOINT_URL")),
-                  either(section_value(profile->services, "dynamodb.endpoint_url"),
-                         profile_value(profile, "endpoint_url")));
+    char key[64];
+    snprintf(key, sizeof key, "%s.endpoint_url", service->name);
+    return either(
+        either(environment(service->endpoint_variable), environment("AWS_ENDPOINT_URL")),
+        either(section_value(profile->services, key), profile_value(profile, "endpoint_url")));
 }
 
-bool endpoint_find(const struct profile *profile, struct endpoint *endpoint, rekey_error *error) {
-    if (!find_region(profile, endpoint, error))
-        return false;
-    const char *configured = configured_url(profile);
+bool endpoint_find(const struct profile *profile, const struct aws_service *service,
+                   const struct region *region, struct endpoint *endpoint, rekey_error *error) {
+    endpoint->region = *region;
+    const char *configured = configured_url(profile, service);
     if (!configured &&
         setting_is_true(profile_setting(profile, "AWS_USE_FIPS_ENDPOINT", "use_fips_endpoint")))
-        return FAIL(error, "the AWS settings ask for a FIPS endpoint (give its address in "
-                           "AWS_ENDPOINT_URL_DYNAMODB)");
+        return FAIL(error, "the AWS settings ask for a FIPS endpoint (give its address in %s)",
+                    service->endpoint_variable);
     char usual[128];
-    snprintf(usual, sizeof usual, "https://dynamodb.%s.amazonaws.com%s", endpoint->region,
-             slice_starts_with(slice_of(endpoint->region), SLICE("cn-")) ? ".cn" : "");
-    struct url *parts = &endpoint->parts;
+    snprintf(usual, sizeof usual, "https://%s.%s.%s", service->name, region->name,
+             domain_of(region));
     /* The text is not quoted, since a URL can hold a password. */
-    if (!url_parse(either(configured, usual), parts))
-        return FAIL(error, "the DynamoDB endpoint is no http:// or https:// address (check "
-                           "AWS_ENDPOINT_URL_DYNAMODB, AWS_ENDPOINT_URL and the profile)");
-    snprintf(endpoint->url, sizeof endpoint->url, "%s://%s%s", parts->secure ? "https" : "http",
-             parts->authority, parts->path);
-    const char *bundle = profile_setting(profile, "AWS_CA_BUNDLE", "ca_bundle");
-    return path_format(&endpoint->ca_bundle, error, "%s", either(bundle, ""));
+    return url_parse(either(configured, usual), &endpoint->url) ||
+           FAIL(error,
+                "the %s endpoint is no http:// or https:// address (check %s, AWS_ENDPOINT_URL and "
+                "the profile)",
+                service->title, service->endpoint_variable);
 }

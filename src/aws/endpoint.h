@@ -2,24 +2,24 @@
 #pragma once
 
 #include "aws/profile.h"
-#include "base/files.h"
+#include "aws/service.h"
+#include "aws/url.h"
 
-struct url {
-    bool secure;
-    char host[256];
-    char authority[272]; /* with the port, if one was given */
-    char path[512];
+struct region {
+    char name[64];
 };
 
-/* Accepts http and https only. */
-MUST_USE bool url_parse(const char *text, struct url *url);
+/* Refuses a name that could not stand in a host name and a header. */
+MUST_USE bool region_parse(struct slice name, struct region *region, rekey_error *error);
+
+MUST_USE bool region_find(const struct profile *profile, struct region *region, rekey_error *error);
 
 struct endpoint {
-    char region[64];
-    struct url parts;
-    char url[800];
-    struct path ca_bundle; /* empty for the system's */
+    struct region region;
+    struct url url;
 };
 
-MUST_USE bool endpoint_find(const struct profile *profile, struct endpoint *endpoint,
+/* The address that the settings give for the service, or else the region's own. */
+MUST_USE bool endpoint_find(const struct profile *profile, const struct aws_service *service,
+                            const struct region *region, struct endpoint *endpoint,
                             rekey_error *error);

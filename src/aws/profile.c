@@ -51,25 +51,28 @@ static bool load_file(const char *variable, const char *usual, json_t *sections,
     return ok;
 }
 
-static json_t *keep_section(const json_t *sections, const char *prefix, const char *name) {
+static const json_t *find_section(const json_t *sections, const char *prefix, const char *name) {
     char whole[512];
     snprintf(whole, sizeof whole, "%s%s", prefix, name);
-    return json_incref(json_object_get(sections, whole));
+    return json_object_get(sections, whole);
 }
 
-static bool choose(struct profile *profile, const json_t *credentials, const json_t *config,
-                   rekey_error *error) {
+bool profile_find(const struct profile *loaded, const char *name, struct profile *found) {
+    *found = (struct profile){loaded->credentials_file, loaded->config_file, .name = name};
+    found->credentials = find_section(found->credentials_file, "", name);
+    found->config = find_section(found->config_file, "profile ", name);
+    if (!found->config && strcmp(name, "default") == 0)
+        found->config = find_section(found->config_file, "", name);
+    const char *services = profile_value(found, "services");
+    if (services)
+        found->services = find_section(found->config_file, "services ", services);
+    return found->credentials || found->config;
+}
+
+static bool choose(struct profile *profile, rekey_error *error) {
     const char *named = environment("AWS_PROFILE");
     named = named ? named : environment("AWS_DEFAULT_PROFILE");
-    profile->name = named ? named : "default";
-    profile->credentials = keep_section(credentials, "", profile->name);
-    profile->config = keep_section(config, "profile ", profile->name);
-    if (!profile->config && strcmp(profile->name, "default") == 0)
-        profile->config = keep_section(config, "", "default");
-    const char *services = profile_value(profile, "services");
-    if (services)
-        profile->services = keep_section(config, "services ", services);
-    return !named || profile->credentials || profile->config ||
+    return profile_find(profile, named ? named : "default", profile) || !named ||
            FAIL(error,
                 "the AWS profile \"%s\" is in neither the config nor the credentials file (check "
                 "AWS_PROFILE)",
@@ -77,21 +80,16 @@ static bool choose(struct profile *profile, const json_t *credentials, const jso
 }
 
 bool profile_load(struct profile *profile, rekey_error *error) {
-    *profile = (struct profile){0};
     json_t *credentials = json_object(), *config = json_object();
-    bool ok = ((credentials && config) || FAIL_MEMORY(error)) &&
-              load_file("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials", credentials, error) &&
-              load_file("AWS_CONFIG_FILE", "~/.aws/config", config, error) &&
-              choose(profile, credentials, config, error);
-    json_decref(credentials);
-    json_decref(config);
-    return ok;
+    *profile = (struct profile){.credentials_file = credentials, .config_file = config};
+    return ((credentials && config) || FAIL_MEMORY(error)) &&
+           load_file("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials", credentials, error) &&
+           load_file("AWS_CONFIG_FILE", "~/.aws/config", config, error) && choose(profile, error);
 }
 
 void profile_free(struct profile *profile) {
-    json_decref(profile->credentials);
-    json_decref(profile->config);
-    json_decref(profile->services);
+    json_decref(profile->credentials_file);
+    json_decref(profile->config_file);
 }
 
 const char *section_value(const json_t *section, const char *key) {

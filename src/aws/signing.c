@@ -2,38 +2,32 @@
 
 #include <openssl/core_names.h>
 #include <openssl/evp.h>
+#include <stdlib.h>
 
 #define ALGORITHM "AWS4-HMAC-SHA256"
-#define CONTENT_TYPE "application/x-amz-json-1.0"
-
-struct digest {
-    unsigned char bytes[32];
-};
 
 struct digest_text {
     char text[2 * sizeof(struct digest) + 1];
 };
 
-bool signer_init(struct signer *signer, const struct endpoint *endpoint, rekey_error *error) {
-    signer->endpoint = endpoint;
+bool signer_init(struct signer *signer, const char *service, rekey_error *error) {
+    signer->service = service;
     signer->sha256 = EVP_MD_fetch(NULL, "SHA256", NULL);
-    signer->digest = EVP_MD_CTX_new();
     EVP_MAC *hmac = EVP_MAC_fetch(NULL, "HMAC", NULL);
     signer->mac = hmac ? EVP_MAC_CTX_new(hmac) : NULL;
     EVP_MAC_free(hmac);
     char name[] = "SHA256";
     OSSL_PARAM parameters[] = {OSSL_PARAM_utf8_string(OSSL_MAC_PARAM_DIGEST, name, sizeof name - 1),
                                OSSL_PARAM_END};
-    return (signer->sha256 && signer->digest && signer->mac &&
-            EVP_MAC_CTX_set_params(signer->mac, parameters)) ||
+    return (signer->sha256 && signer->mac && EVP_MAC_CTX_set_params(signer->mac, parameters)) ||
            FAIL(error, "cannot get HMAC-SHA256 from OpenSSL");
 }
 
 void signer_free(struct signer *signer) {
     EVP_MD_free(signer->sha256);
-    EVP_MD_CTX_free(signer->digest);
     EVP_MAC_CTX_free(signer->mac);
     buffer_free(&signer->text);
+    buffer_free(&signer->header_names);
     OPENSSL_cleanse(&signer->credentials, sizeof signer->credentials);
 }
 
@@ -51,10 +45,8 @@ static struct digest_text hex(const struct digest *digest) {
     return result;
 }
 
-static bool hash(struct signer *signer, const struct buffer *text, struct digest *digest) {
-    return !text->failed && EVP_DigestInit_ex(signer->digest, signer->sha256, NULL) &&
-           EVP_DigestUpdate(signer->digest, text->data, text->size) &&
-           EVP_DigestFinal_ex(signer->digest, digest->bytes, NULL);
+bool signer_hash(const struct signer *signer, struct slice body, struct digest *digest) {
+    return EVP_Digest(body.data, body.size, digest->bytes, NULL, signer->sha256, NULL);
 }
 
 static bool set_key(struct signer *signer, const void *key, size_t size) {
@@ -69,15 +61,16 @@ static bool authenticate(struct signer *signer, struct slice text, struct digest
 }
 
 /* Each part of the scope in turn is authenticated with the key so far, to give the next. */
-static bool derive_key(struct signer *signer, time_t now) {
+static bool derive_key(struct signer *signer, const struct region *region, time_t now) {
+    signer->region = *region;
     struct tm fields;
     strftime(signer->stamp, sizeof signer->stamp, "%Y%m%dT%H%M%SZ", gmtime_r(&now, &fields));
     const struct slice parts[] = {{signer->stamp, 8},
-                                  slice_of(signer->endpoint->region),
-                                  SLICE("dynamodb"),
+                                  slice_of(region->name),
+                                  slice_of(signer->service),
                                   SLICE("aws4_request")};
-    snprintf(signer->scope, sizeof signer->scope, "%.8s/%s/dynamodb/aws4_request", signer->stamp,
-             signer->endpoint->region);
+    snprintf(signer->scope, sizeof signer->scope, "%.8s/%s/%s/aws4_request", signer->stamp,
+             region->name, signer->service);
 
     char seed[sizeof "AWS4" + sizeof signer->credentials.secret];
     int size = snprintf(seed, sizeof seed, "AWS4%s", signer->credentials.secret);
@@ -89,26 +82,50 @@ static bool derive_key(struct signer *signer, time_t now) {
     return ok;
 }
 
-static const char *signed_headers(const struct signer *signer) {
-    return signer->credentials.token[0]
-               ? "content-type;host;x-amz-date;x-amz-security-token;x-amz-target"
-               : "content-type;host;x-amz-date;x-amz-target";
+/* The path is encoded once more than it is sent, and loses its empty segments. */
+static void append_target(struct buffer *text, struct slice target) {
+    const char *end = target.data + target.size, *mark = memchr(target.data, '?', target.size);
+    for (const char *c = target.data; c < (mark ? mark : end); c++)
+        if (*c != '/' || c == target.data || c[-1] != '/')
+            url_append_encoded(text, (struct slice){c, 1}, "/");
+    buffer_printf(text, "\n%.*s\n", SLICE_ARGS(slice_between(mark ? mark + 1 : end, end)));
 }
 
-static bool hash_request(struct signer *signer, const char *target, const struct buffer *body,
-                         struct digest *digest) {
-    if (!hash(signer, body, digest))
-        return false;
-    const struct url *url = &signer->endpoint->parts;
+static struct slice name_of(const char *header) {
+    return (struct slice){header, strcspn(header, ":")};
+}
+
+static int compare_names(const void *a, const void *b) {
+    return slice_compare(name_of(*(const char *const *)a), name_of(*(const char *const *)b));
+}
+
+/* Leaves their names in signer->header_names. */
+static void append_headers(struct signer *signer, const struct buffer *headers) {
+    const char *sorted[HTTP_HEADERS_MAX];
+    size_t count = 0;
+    for (size_t at = 0; at < headers->size; at += strlen(headers->data + at) + 1)
+        sorted[count++] = headers->data + at;
+    qsort(sorted, count, sizeof *sorted, compare_names);
+    buffer_clear(&signer->header_names);
+    for (size_t i = 0; i < count; i++) {
+        struct slice name = name_of(sorted[i]);
+        buffer_printf(&signer->text, "%.*s:%s\n", SLICE_ARGS(name),
+                      sorted[i] + name.size + strlen(": "));
+        buffer_append_slice(&signer->header_names, i ? SLICE(";") : SLICE(""));
+        buffer_append_slice(&signer->header_names, name);
+    }
+}
+
+static bool hash_request(struct signer *signer, const struct http_exchange *exchange,
+                         const struct digest *body, struct digest *digest) {
     struct buffer *text = &signer->text;
     buffer_clear(text);
-    buffer_printf(text, "POST\n%s\n\ncontent-type:" CONTENT_TYPE "\nhost:%s\nx-amz-date:%s\n",
-                  url->path, url->authority, signer->stamp);
-    if (signer->credentials.token[0])
-        buffer_printf(text, "x-amz-security-token:%s\n", signer->credentials.token);
-    buffer_printf(text, "x-amz-target:%s\n\n%s\n%s", target, signed_headers(signer),
-                  hex(digest).text);
-    return hash(signer, text, digest);
+    buffer_printf(text, "%s\n", exchange->method);
+    append_target(text, buffer_slice(&exchange->target));
+    append_headers(signer, &exchange->headers);
+    buffer_printf(text, "\n%s\n%s", buffer_string(&signer->header_names), hex(body).text);
+    return !text->failed && !signer->header_names.failed &&
+           signer_hash(signer, buffer_slice(text), digest);
 }
 
 /* Leaves the value of the Authorization header in signer->text. */
@@ -121,30 +138,23 @@ static bool authorize(struct signer *signer, const struct digest *request) {
         return false;
     buffer_clear(text);
     buffer_printf(text, ALGORITHM " Credential=%s/%s, SignedHeaders=%s, Signature=%s",
-                  signer->credentials.key_id, signer->scope, signed_headers(signer),
+                  signer->credentials.key_id, signer->scope, buffer_string(&signer->header_names),
                   hex(&signature).text);
     return !text->failed;
 }
 
-bool signer_sign(struct signer *signer, const char *operation, time_t now,
-                 struct http_exchange *exchange) {
-    char target[64];
-    snprintf(target, sizeof target, "DynamoDB_20120810.%s", operation);
-    struct digest request;
-    if ((signer->moment != now && !derive_key(signer, now)) ||
-        !hash_request(signer, target, &exchange->body, &request) || !authorize(signer, &request))
+bool signer_sign(struct signer *signer, const struct region *region, time_t now,
+                 const struct digest *body, struct http_exchange *exchange) {
+    bool has_key = signer->moment == now && strcmp(signer->region.name, region->name) == 0;
+    if (!has_key && !derive_key(signer, region, now))
         return false;
-
-    exchange->url = signer->endpoint->url;
-    buffer_clear(&exchange->headers);
-    http_add_header(exchange, "Host", signer->endpoint->parts.authority);
-    http_add_header(exchange, "Content-Type", CONTENT_TYPE);
-    http_add_header(exchange, "X-Amz-Date", signer->stamp);
-    http_add_header(exchange, "X-Amz-Target", target);
+    http_add_header(exchange, "x-amz-date", signer->stamp);
     if (signer->credentials.token[0])
-        http_add_header(exchange, "X-Amz-Security-Token", signer->credentials.token);
-    http_add_header(exchange, "Authorization", buffer_string(&signer->text));
-    http_add_header(exchange, "User-Agent", "rekey/" REKEY_VERSION);
-    http_add_header(exchange, "Expect", ""); /* or libcurl waits for leave to send a large body */
+        http_add_header(exchange, "x-amz-security-token", signer->credentials.token);
+    struct digest request;
+    if (exchange->headers.failed || !hash_request(signer, exchange, body, &request) ||
+        !authorize(signer, &request))
+        return false;
+    http_add_header(exchange, "authorization", buffer_string(&signer->text));
     return !exchange->headers.failed;
 }

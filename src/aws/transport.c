@@ -5,6 +5,7 @@
 #include <assert.h>
 #include <math.h>
 #include <stdlib.h>
+#include <strings.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -17,20 +18,33 @@ struct transport {
     int epoll;
     int doorbell;
     double timer_due; /* when libcurl wants to be called; INFINITY for never */
+    struct buffer url;
     size_t spare_count;
     CURL *spare[]; /* handles between exchanges, one for each connection */
 };
 
 void http_add_header(struct http_exchange *exchange, const char *name, const char *value) {
     buffer_append_slice(&exchange->headers, slice_of(name));
-    buffer_append_slice(&exchange->headers, *value ? SLICE(": ") : SLICE(":"));
+    buffer_append_slice(&exchange->headers, SLICE(": "));
     buffer_append(&exchange->headers, value, strlen(value) + 1);
 }
 
 void http_exchange_free(struct http_exchange *exchange) {
     buffer_free(&exchange->headers);
-    buffer_free(&exchange->body);
+    buffer_free(&exchange->target);
+    buffer_free(&exchange->reply.headers);
     buffer_free(&exchange->reply.body);
+}
+
+/* Names and values take turns, each with its NUL. */
+const char *http_reply_header(const struct http_reply *reply, const char *name) {
+    for (size_t at = 0; at < reply->headers.size;) {
+        const char *found = reply->headers.data + at, *value = found + strlen(found) + 1;
+        if (strcasecmp(found, name) == 0)
+            return value;
+        at += strlen(found) + strlen(value) + 2;
+    }
+    return NULL;
 }
 
 /* ---- What libcurl calls ---- */
@@ -129,6 +143,7 @@ void transport_close(struct transport *transport) {
         close(transport->epoll);
     if (transport->doorbell >= 0)
         close(transport->doorbell);
+    buffer_free(&transport->url);
     free(transport);
     curl_global_cleanup();
 }
@@ -143,6 +158,7 @@ static CURL *new_handle(const struct transport_options *options) {
     curl_easy_setopt(handle, CURLOPT_QUICK_EXIT, (long)options->quick_exit);
     curl_easy_setopt(handle, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     curl_easy_setopt(handle, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_easy_setopt(handle, CURLOPT_PATH_AS_IS, 1L);
     curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT_MS, (long)(options->connect_seconds * 1e3));
     curl_easy_setopt(handle, CURLOPT_TIMEOUT_MS, (long)(options->total_seconds * 1e3));
     curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, receive);
@@ -150,7 +166,8 @@ static CURL *new_handle(const struct transport_options *options) {
     curl_easy_setopt(handle, CURLOPT_OPENSOCKETFUNCTION, open_socket);
     /* With a folder of certificates too, the bundle is parsed again for each connection. */
     curl_easy_setopt(handle, CURLOPT_CAPATH, NULL);
-    if ((options->ca_bundle && curl_easy_setopt(handle, CURLOPT_CAINFO, options->ca_bundle)) ||
+    if (curl_easy_setopt(handle, CURLOPT_USERAGENT, "rekey/" REKEY_VERSION) ||
+        (options->ca_bundle && curl_easy_setopt(handle, CURLOPT_CAINFO, options->ca_bundle)) ||
         (options->no_proxy && curl_easy_setopt(handle, CURLOPT_PROXY, ""))) {
         curl_easy_cleanup(handle);
         return NULL;
@@ -159,7 +176,9 @@ static CURL *new_handle(const struct transport_options *options) {
 }
 
 static struct curl_slist *link_headers(struct http_exchange *exchange) {
-    struct curl_slist *first = NULL, *link = exchange->header_list;
+    static char no_expect[] = "Expect:"; /* or libcurl waits for leave to send a large body */
+    struct curl_slist *first = exchange->header_list, *link = first + 1;
+    *first = (struct curl_slist){no_expect, NULL};
     for (size_t at = 0; at < exchange->headers.size; first = link++) {
         assert(link < exchange->header_list + COUNT_OF(exchange->header_list));
         *link = (struct curl_slist){exchange->headers.data + at, first};
@@ -168,32 +187,38 @@ static struct curl_slist *link_headers(struct http_exchange *exchange) {
     return first;
 }
 
-static bool describe(CURL *handle, struct http_exchange *exchange) {
-    if (exchange->headers.failed)
+static bool describe(CURL *handle, struct http_exchange *exchange, struct buffer *url) {
+    buffer_clear(url);
+    buffer_append_slice(url, exchange->secure ? SLICE("https://") : SLICE("http://"));
+    buffer_append_slice(url, slice_of(exchange->authority));
+    buffer_append_slice(url, buffer_slice(&exchange->target));
+    buffer_append(url, "", 1);
+    if (url->failed || exchange->headers.failed)
         return false;
     curl_easy_setopt(handle, CURLOPT_PRIVATE, exchange);
     curl_easy_setopt(handle, CURLOPT_WRITEDATA, &exchange->reply);
     curl_easy_setopt(handle, CURLOPT_PREREQDATA, &exchange->reply);
     curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, exchange->reply.problem);
     curl_easy_setopt(handle, CURLOPT_HTTPHEADER, link_headers(exchange));
-    if (exchange->method) {
+    if (strcmp(exchange->method, "GET") == 0) {
         curl_easy_setopt(handle, CURLOPT_HTTPGET, 1L);
     } else {
         curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE, (long)exchange->body.size);
-        curl_easy_setopt(handle, CURLOPT_POSTFIELDS, buffer_slice(&exchange->body).data);
+        curl_easy_setopt(handle, CURLOPT_POSTFIELDS, exchange->body.data);
     }
     return curl_easy_setopt(handle, CURLOPT_CUSTOMREQUEST, exchange->method) == CURLE_OK &&
-           curl_easy_setopt(handle, CURLOPT_URL, exchange->url) == CURLE_OK;
+           curl_easy_setopt(handle, CURLOPT_URL, url->data) == CURLE_OK;
 }
 
 bool transport_start(struct transport *transport, struct http_exchange *exchange) {
     struct http_reply *reply = &exchange->reply;
     buffer_clear(&reply->body);
-    *reply = (struct http_reply){.body = reply->body, .crc32 = -1, .date = -1};
+    buffer_clear(&reply->headers);
+    *reply = (struct http_reply){.headers = reply->headers, .body = reply->body};
 
     CURL *handle = transport->spare_count ? transport->spare[--transport->spare_count]
                                           : new_handle(&transport->options);
-    if (!handle || !describe(handle, exchange) ||
+    if (!handle || !describe(handle, exchange, &transport->url) ||
         curl_multi_add_handle(transport->multi, handle) != CURLM_OK) {
         curl_easy_cleanup(handle);
         reply->failure = CURLE_OUT_OF_MEMORY;
@@ -240,22 +265,25 @@ void transport_wake(struct transport *transport) {
     eventfd_write(transport->doorbell, 1);
 }
 
-static const char *header_value(CURL *handle, const char *name) {
-    struct curl_header *header;
-    return curl_easy_header(handle, name, 0, CURLH_HEADER, -1, &header) ? NULL : header->value;
+static void keep_headers(struct http_reply *reply, CURL *handle) {
+    for (struct curl_header *header = NULL;
+         (header = curl_easy_nextheader(handle, CURLH_HEADER, -1, header));) {
+        buffer_append(&reply->headers, header->name, strlen(header->name) + 1);
+        buffer_append(&reply->headers, header->value, strlen(header->value) + 1);
+    }
 }
 
 static void complete(struct http_reply *reply, CURL *handle, CURLcode result) {
-    reply->failure = reply->body.failed ? CURLE_OUT_OF_MEMORY : result;
+    keep_headers(reply, handle);
+    reply->failure = reply->body.failed || reply->headers.failed ? CURLE_OUT_OF_MEMORY : result;
     if (!reply->problem[0] && result != CURLE_OK)
         snprintf(reply->problem, sizeof reply->problem, "%s", curl_easy_strerror(result));
     curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &reply->status);
-    const char *crc32 = header_value(handle, "x-amz-crc32");
-    if (crc32)
-        reply->crc32 = (uint32_t)strtoll(crc32, NULL, 10);
-    const char *date = reply->status == 200 ? NULL : header_value(handle, "date");
-    if (date)
-        reply->date = curl_getdate(date, NULL);
+    /* For https a proxy answers the request for a tunnel, and for http the request itself. */
+    if (reply->status == 407)
+        reply->proxy_status = reply->status;
+    else if (result != CURLE_OK)
+        curl_easy_getinfo(handle, CURLINFO_HTTP_CONNECTCODE, &reply->proxy_status);
 }
 
 struct http_exchange *transport_take_ended(struct transport *transport) {

@@ -17,30 +17,48 @@ struct transport_options {
     bool quick_exit; /* do not wait for a name lookup that was cancelled */
 };
 
+enum {
+    HTTP_HEADERS_MAX = 16 /* in a request */
+};
+
 struct http_reply {
     CURLcode failure; /* CURLE_OK if a whole reply came */
     char problem[CURL_ERROR_SIZE];
     long status;
+    long proxy_status;     /* if a proxy answered for itself, else 0 */
+    struct buffer headers; /* see http_reply_header() */
     struct buffer body;
-    int64_t crc32;  /* from x-amz-crc32, or -1 */
-    time_t date;    /* the server's clock in a refusal, or -1 */
     unsigned sends; /* libcurl sends again by itself when a reused connection dies */
 };
 
 /* Starts as zero, and may be used many times. */
 struct http_exchange {
-    const char *method; /* NULL for a POST of `body` */
-    const char *url;
-    struct buffer headers; /* see http_add_header() */
-    struct buffer body;
+    const char *method;
+    bool secure;
+    const char *authority;
+    struct buffer target;  /* the path and the query, which are sent as they are */
+    struct buffer headers; /* strings such as "name: value", each with its NUL */
+    struct slice body;
     struct http_reply reply;
 
     CURL *handle; /* while in flight */
-    struct curl_slist header_list[8];
+    struct curl_slist header_list[HTTP_HEADERS_MAX + 1];
 };
 
 void http_add_header(struct http_exchange *exchange, const char *name, const char *value);
 void http_exchange_free(struct http_exchange *exchange);
+
+/* The header's value, or NULL. */
+const char *http_reply_header(const struct http_reply *reply, const char *name);
+
+static inline bool http_is_success(const struct http_reply *reply) {
+    return reply->status >= 200 && reply->status < 300;
+}
+
+static inline bool http_is_unresolved(const struct http_reply *reply) {
+    return reply->failure == CURLE_COULDNT_RESOLVE_HOST ||
+           reply->failure == CURLE_COULDNT_RESOLVE_PROXY;
+}
 
 MUST_USE bool transport_open(const struct transport_options *options, struct transport **transport,
                              rekey_error *error);

@@ -1,9 +1,10 @@
-/* Any body from a server: as a reply of several statuses, as an item, as settings and as
- * credentials. */
+/* Any body from a server: as a reply of DynamoDB or STS with several statuses, as an item, as
+ * settings and as credentials. */
 #include "fuzz.h"
 
-#include "aws/credentials.h"
-#include "aws/dynamodb/verdict.h"
+#include "aws/credentials/sts.h"
+#include "aws/dynamodb/service.h"
+#include "aws/verdict.h"
 #include "store/table/shared_table.h"
 
 static void check_message(const rekey_error *error) {
@@ -32,19 +33,19 @@ static void check_item(const json_t *item) {
         check_message(&error);
 }
 
-static void check_reply(struct slice body, long status) {
-    struct http_reply reply = {.status = status, .crc32 = -1};
+static void check_reply(const struct aws_service *service, struct slice body, long status) {
+    struct http_reply reply = {.status = status};
     buffer_append_slice(&reply.body, body);
-    struct verdict verdict = verdict_of(&reply);
-    if (verdict.outcome == OUTCOME_SUCCESS) {
-        REQUIRE(status == 200 && json_is_object(verdict.json));
-        check_item(json_object_get(verdict.json, "Item"));
+    struct verdict verdict = verdict_of(service, &reply);
+    if (verdict.kind == VERDICT_SUCCESS) {
+        REQUIRE(status == 200 && json_is_object(verdict.parsed.document));
+        check_item(json_object_get(verdict.parsed.document, "Item"));
     } else {
         rekey_error error;
-        verdict_explain(&verdict, &reply, "PutItem", &error);
+        verdict_explain(service, &verdict, &reply, "PutItem", &error);
         check_message(&error);
     }
-    json_decref(verdict.json);
+    json_decref(verdict.parsed.document);
     buffer_free(&reply.body);
 }
 
@@ -65,7 +66,8 @@ static void check_settings(struct slice text) {
 static void check_credentials(struct slice text) {
     struct credentials credentials = {0};
     rekey_error error;
-    if (credentials_parse(text, "Token", "the server", &credentials, &error))
+    if (credentials_parse(text, "Token", "the server", &credentials, &error) ||
+        sts_read_keys(text, "AssumeRole", &credentials, &error))
         REQUIRE(fits_in_header(slice_of(credentials.key_id)) &&
                 fits_in_header(slice_of(credentials.token)));
     else
@@ -74,8 +76,10 @@ static void check_credentials(struct slice text) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct slice body = {(const char *)data, size};
-    check_reply(body, 200);
-    check_reply(body, 400);
+    for (long status = 200; status <= 400; status += 200) {
+        check_reply(&DYNAMODB_SERVICE, body, status);
+        check_reply(&STS_SERVICE, body, status);
+    }
     check_settings(body);
     check_credentials(body);
     return 0;

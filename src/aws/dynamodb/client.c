@@ -1,101 +1,36 @@
-#include "aws/dynamodb/client_state.h"
+#include "aws/dynamodb/client.h"
 
+#include "aws/dynamodb/capacity.h"
+#include "aws/dynamodb/service.h"
+#include "aws/dynamodb/table_name.h"
+#include "aws/session.h"
+#include "aws/tasks.h"
 #include "base/clock.h"
+#include "base/json.h"
 
-#include <math.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 
-/* ---- Keys ---- */
-
-static bool fetch_keys(struct dynamodb *client, rekey_error *error) {
-    struct credentials fresh;
-    bool ok = client->source.fetch(&client->source, &fresh, error);
-    if (ok) {
-        client->credentials = fresh;
-        dispatcher_set_credentials(client->dispatcher, &fresh);
-    }
-    client->fetched_at = clock_now();
-    client->refresh_at =
-        client->fetched_at +
-        credentials_refresh_delay(&client->credentials, dispatcher_time(client->dispatcher));
-    return ok;
-}
-
-bool client_refresh_keys(struct dynamodb *client, rekey_error *error) {
-    if (clock_now() < client->refresh_at || pthread_mutex_trylock(&client->refreshing) != 0)
-        return true;
-    bool ok = clock_now() < client->refresh_at || fetch_keys(client, error) ||
-              dispatcher_time(client->dispatcher) < client->credentials.expiry;
-    pthread_mutex_unlock(&client->refreshing);
-    if (!ok)
-        error_prefix(error, "the AWS credentials have expired: ");
-    return ok;
-}
-
-bool client_hasten_refresh(struct dynamodb *client, double sent_at) {
-    if (isinf(client->refresh_at))
-        return false;
-    if (sent_at > client->fetched_at)
-        client->refresh_at = client->fetched_at + 1;
-    return true;
-}
-
-/* ---- Opening and closing ---- */
-
-static bool take_table_name(struct dynamodb *client, const char *table, rekey_error *error) {
-    size_t size =
-        strspn(table, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-.");
-    if (table[size] || size < 3 || size >= sizeof client->table)
-        return FAIL_AS(error, REKEY_USAGE,
-                       "\"%s\" is no DynamoDB table name (use 3 to 255 letters, digits, _, - or .)",
-                       shown(slice_of(table)).text);
-    memcpy(client->table, table, size + 1);
-    return true;
-}
-
-/* Each request in flight needs a descriptor and, with TLS, some 70 KB of heap. The rest of the
- * program needs both too. */
-static size_t affordable_connections(size_t wanted) {
-    const size_t most = 512;
-    wanted = size_min(wanted, most);
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        wanted = size_min(wanted, files.rlim_cur - files.rlim_cur / 4);
-    return size_max(wanted, 1);
-}
-
-static bool start_dispatcher(struct dynamodb *client, double write_rate, rekey_error *error) {
-    const char *ca_bundle = client->endpoint.ca_bundle.text;
-    double patience = fmin(fmax(client->retry_seconds, 2), 30);
-    struct transport_options options = {.connections = client->concurrency,
-                                        .connect_seconds = fmin(patience, 10),
-                                        .total_seconds = patience,
-                                        .ca_bundle = *ca_bundle ? ca_bundle : NULL,
-                                        .quick_exit = client->stop != NULL};
-    return dispatcher_open(&client->endpoint, &options, write_rate, &client->dispatcher, error);
-}
+struct dynamodb {
+    struct table_name table;
+    char subject[sizeof "table " + sizeof(struct table_name){0}.given];
+    struct aws_session session;
+    struct capacity capacity;
+};
 
 bool dynamodb_open(const char *table, const struct runtime *runtime, struct dynamodb **client,
                    rekey_error *error) {
     struct dynamodb *opened = calloc(1, sizeof *opened);
     if (!opened)
         return FAIL_MEMORY(error);
-    opened->concurrency = affordable_connections(runtime->limits.concurrency);
-    opened->retry_seconds = runtime->limits.retry_seconds;
-    opened->rate_given = runtime->limits.write_rate > 0;
-    opened->stop = runtime->stop;
-    opened->source =
-        (struct credentials_source){.profile = &opened->profile, .stop = runtime->stop};
-    pthread_mutex_init(&opened->refreshing, NULL);
-    if (!take_table_name(opened, table, error) || !profile_load(&opened->profile, error) ||
-        !endpoint_find(&opened->profile, &opened->endpoint, error) ||
-        !credentials_choose(&opened->source, error) ||
-        !start_dispatcher(opened, runtime->limits.write_rate, error) ||
-        !fetch_keys(opened, error)) {
+    struct table_name *name = &opened->table;
+    if (!table_name_parse(table, name, error) ||
+        !aws_session_open(&opened->session, &DYNAMODB_SERVICE, name->is_arn ? &name->region : NULL,
+                          runtime, error)) {
         dynamodb_close(opened);
         return false;
     }
+    snprintf(opened->subject, sizeof opened->subject, "table %s", table);
+    capacity_init(&opened->capacity, opened->session.client, name->bare);
     *client = opened;
     return true;
 }
@@ -103,41 +38,167 @@ bool dynamodb_open(const char *table, const struct runtime *runtime, struct dyna
 void dynamodb_close(struct dynamodb *client) {
     if (!client)
         return;
-    dispatcher_close(client->dispatcher);
-    profile_free(&client->profile);
-    pthread_mutex_destroy(&client->refreshing);
-    explicit_bzero(&client->credentials, sizeof client->credentials);
+    aws_session_close(&client->session);
     free(client);
 }
 
 /* ---- Facts and settings ---- */
 
 const char *dynamodb_table(const struct dynamodb *client) {
-    return client->table;
+    return client->table.given;
 }
 
 const char *dynamodb_region(const struct dynamodb *client) {
-    return client->endpoint.region;
+    return client->session.endpoint.region.name;
+}
+
+const struct runtime *dynamodb_runtime(const struct dynamodb *client) {
+    return &client->session.settings.runtime;
 }
 
 void dynamodb_usage(struct dynamodb *client, struct dynamodb_usage *usage) {
-    dispatcher_usage(client->dispatcher, usage);
+    struct aws_usage all;
+    dispatcher_usage(client->session.client->dispatcher, &all);
+    *usage = (struct dynamodb_usage){.requests = all.requests,
+                                     .retries = all.retries,
+                                     .throttled = all.throttled,
+                                     .read_units = all.units[LANE_READ],
+                                     .write_units = all.units[LANE_WRITE],
+                                     .latency = all.latency};
+}
+
+double dynamodb_read_rate(struct dynamodb *client) {
+    return dispatcher_meter(client->session.client->dispatcher, LANE_READ).rate;
 }
 
 double dynamodb_write_rate(struct dynamodb *client) {
-    return dispatcher_write_rate(client->dispatcher);
+    return dispatcher_meter(client->session.client->dispatcher, LANE_WRITE).rate;
 }
 
-void dynamodb_default_write_rate(struct dynamodb *client, double rate) {
-    if (!client->rate_given)
-        dispatcher_set_write_rate(client->dispatcher, rate);
+void dynamodb_follow_capacity(struct dynamodb *client, const json_t *description) {
+    capacity_follow(&client->capacity, description);
 }
 
 void dynamodb_note_new_table(struct dynamodb *client) {
-    client->new_until = clock_now() + 60;
+    client->session.client->new_until = clock_now() + 60;
 }
 
-/* ---- One request, as a run of one task ---- */
+/* ---- Many requests at once ---- */
+
+struct task_state {
+    struct dynamodb_task task; /* first, so that it leads back here */
+    struct aws_task *inner;
+    struct dynamodb *client;
+};
+
+struct work_state {
+    struct dynamodb *client;
+    const struct dynamodb_work *work;
+};
+
+bool dynamodb_send(struct dynamodb_task *task, struct dynamodb_message message,
+                   rekey_error *error) {
+    struct task_state *state = (struct task_state *)task;
+    struct buffer *body = aws_task_buffer(state->inner);
+    bool ok = json_append_text(body, message.body, JSON_COMPACT, error);
+    json_decref(message.body);
+    char target[64];
+    snprintf(target, sizeof target, "DynamoDB_20120810.%s", message.operation);
+    bool writes = message.write_units > 0, reads = message.read_units > 0;
+    struct aws_request request = {
+        .operation = message.operation,
+        .subject = state->client->subject,
+        .endpoint = &state->client->session.endpoint,
+        .method = "POST",
+        .headers = {{"content-type", "application/x-amz-json-1.0"}, {"x-amz-target", target}},
+        .body = buffer_slice(body),
+        .lane = writes  ? LANE_WRITE
+                : reads ? LANE_READ
+                        : LANE_FREE,
+        .units = writes ? message.write_units : message.read_units,
+        .tolerated = {message.tolerated[0], message.tolerated[1]}};
+    return ok && aws_send(state->inner, &request, error);
+}
+
+void dynamodb_retry(struct dynamodb_task *task, enum dynamodb_setback setback, const char *cause) {
+    static const enum aws_setback setbacks[] = {[DYNAMODB_CONFLICT] = SETBACK_CONFLICT,
+                                                [DYNAMODB_THROTTLED] = SETBACK_THROTTLED,
+                                                [DYNAMODB_PARTLY_DONE] = SETBACK_PARTLY_DONE};
+    aws_retry(((struct task_state *)task)->inner, setbacks[setback], cause);
+}
+
+static bool start_task(void *context, struct aws_task *task, rekey_error *error) {
+    const struct work_state *outer = context;
+    struct task_state *state = aws_task_state(task);
+    *state = (struct task_state){.inner = task, .client = outer->client};
+    return outer->work->start(outer->work->context, &state->task, error);
+}
+
+/* Keys that a batch read lists under the bare name must not pass for misses. */
+static bool list_under_arn(const struct table_name *table, json_t *reply, const char *member) {
+    json_t *by_table = json_object_get(reply, member);
+    json_t *listed = table->is_arn ? json_object_get(by_table, table->bare) : NULL;
+    return !listed || json_object_set(by_table, table->given, listed) == 0;
+}
+
+static bool take_reply(void *context, struct aws_task *task, const struct aws_reply *reply,
+                       rekey_error *error) {
+    const struct work_state *outer = context;
+    const json_t *consumed = json_object_get(reply->document, "ConsumedCapacity");
+    const json_t *units = json_object_get(
+        json_is_array(consumed) ? json_array_get(consumed, 0) : consumed, "CapacityUnits");
+    if (json_is_number(units))
+        aws_set_cost(task, json_number_value(units));
+    if (!list_under_arn(&outer->client->table, reply->document, "Responses") ||
+        !list_under_arn(&outer->client->table, reply->document, "UnprocessedKeys"))
+        return FAIL_MEMORY(error);
+    struct dynamodb_reply own = {reply->document, reply->refusal, reply->repeated,
+                                 json_number_value(units)};
+    return outer->work->reply(outer->work->context, aws_task_state(task), &own, error);
+}
+
+static void abandon_task(void *context, struct aws_task *task) {
+    const struct dynamodb_work *work = ((const struct work_state *)context)->work;
+    struct dynamodb_task *own = aws_task_state(task);
+    if (work->abandon && own->item)
+        work->abandon(work->context, own);
+}
+
+/* If the table cannot be described just now, the rates stay as they are. */
+static void watch_capacity(void *context) {
+    struct dynamodb *client = ((const struct work_state *)context)->client;
+    capacity_explain_delay(&client->capacity);
+    if (!capacity_take_turn(&client->capacity))
+        return;
+    struct dynamodb_message message = {.operation = "DescribeTable",
+                                       .body = json_pack("{ss}", "TableName", client->table.given)};
+    struct dynamodb_reply reply;
+    if (dynamodb_call_with(client, (struct dynamodb_patience){.retry_seconds = 1}, message, &reply,
+                           &(rekey_error){0}) &&
+        json_object_get(reply.json, "Table"))
+        capacity_follow(&client->capacity, json_object_get(reply.json, "Table"));
+    json_decref(reply.json);
+}
+
+static bool perform(struct dynamodb *client, const struct dynamodb_work *work,
+                    struct dynamodb_patience patience, rekey_error *error) {
+    struct aws_work inner = {.start = start_task,
+                             .reply = take_reply,
+                             .abandon = abandon_task,
+                             .poll = watch_capacity,
+                             .context = &(struct work_state){client, work},
+                             .state_size = sizeof(struct task_state),
+                             .width = work->width,
+                             .retry_seconds = patience.retry_seconds,
+                             .grace_seconds = patience.grace_seconds};
+    return aws_perform(client->session.client, &inner, error);
+}
+
+bool dynamodb_run(struct dynamodb *client, const struct dynamodb_work *work, rekey_error *error) {
+    return perform(client, work, (struct dynamodb_patience){0}, error);
+}
+
+/* ---- One request ---- */
 
 struct call {
     struct dynamodb_patience patience;
@@ -173,12 +234,9 @@ bool dynamodb_call_with(struct dynamodb *client, struct dynamodb_patience patien
                         rekey_error *error) {
     *reply = (struct dynamodb_reply){0};
     struct call call = {.patience = patience, .message = message, .reply = reply};
-    struct dynamodb_work work = {.start = start_call,
-                                 .reply = keep_reply,
-                                 .context = &call,
-                                 .width = 1,
-                                 .outlasts_stop = patience.outlasts_stop};
-    bool ok = dynamodb_run(client, &work, error);
+    struct dynamodb_work work = {
+        .start = start_call, .reply = keep_reply, .context = &call, .width = 1};
+    bool ok = perform(client, &work, patience, error);
     if (!call.sent)
         json_decref(message.body);
     return ok;

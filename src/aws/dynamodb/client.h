@@ -1,10 +1,6 @@
-/* A client for one DynamoDB table. Every call but dynamodb_close() is thread-safe.
- *
- *   callers' threads:  build requests, judge replies, decide on retries       (client.c, run.c)
- *   one I/O thread:    keeps to the window and the rate, signs, and sends     (dispatcher.c)
- *
- * Lost, damaged and throttled attempts are sent again unchanged, so the server may see any request
- * more than once. */
+/* A client for one DynamoDB table, on top of aws/tasks.h. Every call but dynamodb_close() is
+ * thread-safe. Lost, damaged and throttled attempts are sent again unchanged, so the server may see
+ * any request more than once. */
 #pragma once
 
 #include "base/histogram.h"
@@ -21,8 +17,8 @@ struct dynamodb_usage {
     struct histogram latency;
 };
 
-/* Finds the region, endpoint and credentials as the AWS tools do. `runtime` is borrowed, and has
- * its default limits filled in. Most callers go on to table_open(). */
+/* `table` is a name, or an ARN, which then gives the region. What `runtime` points to is borrowed,
+ * and it has its default limits filled in. Most callers go on to table_open(). */
 MUST_USE bool dynamodb_open(const char *table, const struct runtime *runtime,
                             struct dynamodb **client, rekey_error *error);
 
@@ -31,14 +27,17 @@ void dynamodb_close(struct dynamodb *client);
 
 const char *dynamodb_table(const struct dynamodb *client);
 const char *dynamodb_region(const struct dynamodb *client);
+const struct runtime *dynamodb_runtime(const struct dynamodb *client);
 
 void dynamodb_usage(struct dynamodb *client, struct dynamodb_usage *usage);
 
-/* The cap in force, in write units a second; 0 for none. */
+/* The caps in force, in units a second; 0 for none. */
+double dynamodb_read_rate(struct dynamodb *client);
 double dynamodb_write_rate(struct dynamodb *client);
 
-/* Sets the cap, unless the options gave one. */
-void dynamodb_default_write_rate(struct dynamodb *client, double rate);
+/* Takes the caps that the options do not give from this Table of a reply to DescribeTable, and
+ * from a new one every few minutes. */
+void dynamodb_follow_capacity(struct dynamodb *client, const json_t *description);
 
 /* For a table that was only just created, which any request may still fail to find: for a while,
  * that is retried. */
@@ -52,8 +51,8 @@ struct dynamodb_message {
     const char *operation; /* such as "PutItem"; a literal */
     json_t *body;          /* always consumed; NULL is taken for a lack of memory */
 
-    /* What it costs. The write units are paced by the rate. Both are added to the usage, unless the
-     * reply has a ConsumedCapacity. */
+    /* What it is expected to cost, in one or the other; with neither it is not paced. A
+     * ConsumedCapacity in the reply corrects both the pace and the usage. */
     double read_units;
     double write_units;
 
@@ -66,6 +65,7 @@ struct dynamodb_reply {
     json_t *json;        /* an object */
     const char *refusal; /* NULL for success, else one of `tolerated` */
     bool repeated;       /* an earlier attempt may have taken effect */
+    double units;        /* its ConsumedCapacity, or 0 */
 };
 
 /* Sends one request and waits. On success the caller releases `reply->json`. */
@@ -75,7 +75,8 @@ MUST_USE bool dynamodb_call(struct dynamodb *client, struct dynamodb_message mes
 struct dynamodb_patience {
     /* Optional. Says why the request must be sent again, or NULL if this reply will do. */
     const char *(*pending)(const struct dynamodb_reply *reply);
-    bool outlasts_stop; /* as in dynamodb_work */
+    double retry_seconds; /* 0 for the usual */
+    double grace_seconds; /* for cleaning up: how long to go on after the stop is raised */
 };
 
 /* The same, for a request that may have to wait for something. */
@@ -111,8 +112,6 @@ struct dynamodb_work {
     /* The most tasks at once; 0 for this caller's share of the window. Large requests limit
      * themselves, but large replies need this to bound memory. */
     size_t width;
-
-    bool outlasts_stop; /* for cleaning up: goes on for a moment after the stop is raised */
 };
 
 /* Returns once no task is left and `start` offers none. Fails with REKEY_TRY_LATER when retries

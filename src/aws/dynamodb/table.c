@@ -2,6 +2,13 @@
 
 #include "aws/dynamodb/attributes.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+
+/* How long each may go on after the stop, so as to leave no scratch table. */
+#define CREATION_SECONDS 60
+#define DELETION_SECONDS 10
+
 #define NOT_FOUND "ResourceNotFoundException"
 #define IN_USE "ResourceInUseException"
 #define NO_BACKUPS_YET "ContinuousBackupsUnavailableException"
@@ -38,13 +45,12 @@ static const char *until_usable(const struct dynamodb_reply *reply) {
 }
 
 /* Sets `table` to the description, or to NULL if there is no such table. */
-static bool describe(struct dynamodb *client, const char *(*until)(const struct dynamodb_reply *),
-                     json_t **table, rekey_error *error) {
+static bool describe(struct dynamodb *client, struct dynamodb_patience patience, json_t **table,
+                     rekey_error *error) {
     struct dynamodb_message message = {"DescribeTable", just_the_name(client),
                                        .tolerated = {NOT_FOUND}};
     struct dynamodb_reply reply;
-    if (!dynamodb_call_with(client, (struct dynamodb_patience){.pending = until}, message, &reply,
-                            error))
+    if (!dynamodb_call_with(client, patience, message, &reply, error))
         return false;
     *table = json_incref(json_object_get(reply.json, "Table"));
     json_decref(reply.json);
@@ -76,18 +82,34 @@ static bool check_key(const struct dynamodb *client, const json_t *table, const 
                 type, wanted ? wanted : "absent", wanted ? " of type S" : "");
 }
 
+static void add_region(struct table_facts *facts, const char *name) {
+    for (size_t i = 0; i < facts->region_count; i++)
+        if (strcmp(facts->regions[i], name) == 0)
+            return;
+    if (*name && facts->region_count < COUNT_OF(facts->regions))
+        snprintf(facts->regions[facts->region_count++], sizeof *facts->regions, "%s", name);
+}
+
+static int compare_regions(const void *a, const void *b) {
+    return strcmp(a, b);
+}
+
+static void take_regions(const char *own, const json_t *replicas, struct table_facts *facts) {
+    facts->region_count = 0;
+    add_region(facts, own);
+    for (size_t i = 0; i < json_array_size(replicas); i++)
+        add_region(facts, member_text(json_array_get(replicas, i), "RegionName"));
+    qsort(facts->regions, facts->region_count, sizeof *facts->regions, compare_regions);
+}
+
 static bool take_facts(struct dynamodb *client, const json_t *table,
                        const struct table_shape *shape, struct table_facts *facts,
                        rekey_error *error) {
     facts->strongly_consistent =
         strcmp(member_text(table, "MultiRegionConsistency"), "STRONG") == 0;
     facts->created_at = json_number_value(json_object_get(table, "CreationDateTime"));
-    const char *billing = member_text(json_object_get(table, "BillingModeSummary"), "BillingMode");
-    const json_t *capacity =
-        json_object_get(json_object_get(table, "ProvisionedThroughput"), "WriteCapacityUnits");
-    /* The other half is left to the live services. */
-    if (strcmp(billing, "PAY_PER_REQUEST") != 0)
-        dynamodb_default_write_rate(client, json_number_value(capacity) / 2);
+    take_regions(dynamodb_region(client), json_object_get(table, "Replicas"), facts);
+    dynamodb_follow_capacity(client, table);
     return check_key(client, table, "HASH", shape->hash_key, error) &&
            check_key(client, table, "RANGE", shape->range_key, error);
 }
@@ -110,7 +132,7 @@ static bool create(struct dynamodb *client, const struct table_shape *shape, boo
                              key_list(shape, "AttributeType", "S", "S"), "BillingMode",
                              "PAY_PER_REQUEST", "DeletionProtectionEnabled", protected);
     /* Once the request has left, only its reply can tell whether there is a table to clean up. */
-    struct dynamodb_patience patience = {.outlasts_stop = true};
+    struct dynamodb_patience patience = {.grace_seconds = protected ? 0 : CREATION_SECONDS};
     struct dynamodb_message message = {"CreateTable", body, .tolerated = {IN_USE}};
     struct dynamodb_reply reply;
     if (!dynamodb_call_with(client, patience, message, &reply, error))
@@ -184,7 +206,8 @@ static bool refuse_existing(const struct opening *opening, rekey_error *error) {
 static bool find_or_create(struct opening *opening, rekey_error *error) {
     struct dynamodb *client = opening->client;
     bool scratch = opening->mode == TABLE_CREATE_SCRATCH;
-    if (!describe(client, until_usable_or_absent, &opening->table, error))
+    struct dynamodb_patience patience = {.pending = until_usable_or_absent};
+    if (!describe(client, patience, &opening->table, error))
         return false;
     if (opening->table)
         return !scratch || refuse_existing(opening, error);
@@ -194,11 +217,18 @@ static bool find_or_create(struct opening *opening, rekey_error *error) {
                     "table is made by `%s`)",
                     dynamodb_table(client), dynamodb_region(client), opening->shape->creator);
 
-    if (!create(client, opening->shape, !scratch, &opening->created, error))
+    if (!stop_check(dynamodb_runtime(client)->stop, error))
         return false;
+    if (!create(client, opening->shape, !scratch, &opening->created, error)) {
+        if (scratch && error->status != REKEY_FAILED)
+            error_prefix(error, "delete the scratch table %s by hand if it appears: ",
+                         dynamodb_table(client));
+        return false;
+    }
     if (scratch && !opening->created)
         return refuse_existing(opening, error);
-    if (!describe(client, until_usable, &opening->table, error))
+    patience.pending = until_usable;
+    if (!describe(client, patience, &opening->table, error))
         return false;
     dynamodb_note_new_table(client);
     return true;
@@ -211,15 +241,23 @@ static bool protect(const struct opening *opening, rekey_error *error) {
                             : finish_creation(opening->client, opening->table, error);
 }
 
+/* A table that is still being created cannot be deleted, and may even seem to be absent. */
+static bool delete_new_table(struct opening *opening, rekey_error *error) {
+    struct dynamodb_patience patience = {.pending = until_usable,
+                                         .grace_seconds = CREATION_SECONDS};
+    return (opening->table || describe(opening->client, patience, &opening->table, error)) &&
+           table_delete(opening->client, error);
+}
+
 bool table_open(struct dynamodb *client, const struct table_shape *shape, enum table_mode mode,
                 struct table_facts *facts, rekey_error *error) {
     struct opening opening = {.client = client, .shape = shape, .mode = mode};
     bool ok = find_or_create(&opening, error) &&
               take_facts(client, opening.table, shape, facts, error) && protect(&opening, error);
-    json_decref(opening.table);
-    rekey_error second;
-    if (!ok && opening.created && mode == TABLE_CREATE_SCRATCH && !table_delete(client, &second))
+    if (!ok && opening.created && mode == TABLE_CREATE_SCRATCH &&
+        !delete_new_table(&opening, KEEP_FIRST(ok, error)))
         error_prefix(error, "delete the scratch table %s by hand: ", dynamodb_table(client));
+    json_decref(opening.table);
     return ok;
 }
 
@@ -231,7 +269,8 @@ static const char *until_deletable(const struct dynamodb_reply *reply) {
 }
 
 bool table_delete(struct dynamodb *client, rekey_error *error) {
-    struct dynamodb_patience patience = {.pending = until_deletable, .outlasts_stop = true};
+    struct dynamodb_patience patience = {.pending = until_deletable,
+                                         .grace_seconds = DELETION_SECONDS};
     struct dynamodb_message message = {"DeleteTable", just_the_name(client),
                                        .tolerated = {IN_USE, NOT_FOUND}};
     return carry_out(client, patience, message, error);

@@ -17,13 +17,20 @@ struct table_shape {
 };
 
 struct table_facts {
-    bool strongly_consistent; /* a global table whose conditions hold across regions */
-    double created_at;        /* tells it from an earlier table of the same name */
+    /* The regions of a global table, its own among them, in the order of their names: the same
+     * list from wherever it is opened. Any other table has only its own. */
+    char regions[64][64];
+    size_t region_count;
+
+    /* A global table whose conditions hold across regions, and which refuses transactions. */
+    bool strongly_consistent;
+
+    double created_at; /* tells it from an earlier table of the same name */
 };
 
-/* Waits until the table can be used, checks its keys, and caps the client's write rate at half of a
- * provisioned capacity. If this fails, a scratch table is deleted again; the creation of any other
- * is finished by the next call. */
+/* Waits until the table can be used, checks its keys, and has the client follow its capacity. If
+ * this fails, a scratch table is deleted again; the creation of any other is finished by the next
+ * call. */
 MUST_USE bool table_open(struct dynamodb *client, const struct table_shape *shape,
                          enum table_mode mode, struct table_facts *facts, rekey_error *error);
 

@@ -1,6 +1,10 @@
 /* Each segment of the table is a task that follows its own pages. */
 #include "aws/dynamodb/table.h"
 
+#include <math.h>
+
+#define FULL_PAGE_UNITS 256.0 /* a consistent read of a megabyte */
+
 enum {
     SEGMENTS = 8 /* a page is a megabyte, so this also bounds memory */
 };
@@ -10,6 +14,7 @@ struct scanning {
     const struct table_scan *scan;
     size_t started;
     size_t seen[SEGMENTS];
+    double items_per_unit; /* going by the last page that was full */
 };
 
 bool table_page_of(const struct dynamodb_reply *reply, struct table_page *page,
@@ -25,10 +30,21 @@ static size_t sample_per_segment(const struct table_scan *scan) {
     return (scan->sample + SEGMENTS - 1) / SEGMENTS;
 }
 
+/* Under a rate, the pages of all segments together cost about a second of it, rather than coming
+ * in bursts of thousands of units. 0 for pages as large as they come. */
+static double units_per_page(const struct scanning *scanning) {
+    double rate = dynamodb_read_rate(scanning->client);
+    return rate > 0 ? fmin(fmax(rate / SEGMENTS, 4), FULL_PAGE_UNITS) : 0;
+}
+
 static bool ask_for_page(const struct scanning *scanning, struct dynamodb_task *task, json_t *after,
                          rekey_error *error) {
     const struct table_scan *scan = scanning->scan;
-    json_int_t limit = (json_int_t)sample_per_segment(scan);
+    double units = units_per_page(scanning);
+    json_int_t limit = (json_int_t)ceil(units * scanning->items_per_unit);
+    json_int_t sample = (json_int_t)sample_per_segment(scan);
+    if (sample && (!limit || sample < limit))
+        limit = sample;
     json_t *body = json_pack("{ss sb si si ss}", "TableName", dynamodb_table(scanning->client),
                              "ConsistentRead", 1, "Segment", (int)task->index, "TotalSegments",
                              SEGMENTS, "ReturnConsumedCapacity", "TOTAL");
@@ -38,7 +54,8 @@ static bool ask_for_page(const struct scanning *scanning, struct dynamodb_task *
         json_decref(body);
         return FAIL_MEMORY(error);
     }
-    return dynamodb_send(task, (struct dynamodb_message){.operation = "Scan", .body = body}, error);
+    struct dynamodb_message message = {"Scan", body, .read_units = fmax(units, 1)};
+    return dynamodb_send(task, message, error);
 }
 
 static bool start_segment(void *context, struct dynamodb_task *task, rekey_error *error) {
@@ -59,6 +76,8 @@ static bool take_page(void *context, struct dynamodb_task *task, const struct dy
     for (size_t i = 0; i < json_array_size(page.items); i++)
         if (!scan->item(scan->context, json_array_get(page.items, i), error))
             return false;
+    if (page.after && json_array_size(page.items) && reply->units >= 1)
+        scanning->items_per_unit = (double)json_array_size(page.items) / reply->units;
     scanning->seen[task->index] += json_array_size(page.items);
     if (scan->sample && scanning->seen[task->index] >= sample_per_segment(scan))
         return true;
@@ -66,7 +85,7 @@ static bool take_page(void *context, struct dynamodb_task *task, const struct dy
 }
 
 bool table_scan(struct dynamodb *client, const struct table_scan *scan, rekey_error *error) {
-    struct scanning scanning = {.client = client, .scan = scan};
+    struct scanning scanning = {.client = client, .scan = scan, .items_per_unit = 4};
     struct dynamodb_work work = {.start = start_segment, .reply = take_page, .context = &scanning};
     return dynamodb_run(client, &work, error);
 }

@@ -1,5 +1,5 @@
 /* Keys from the profile's credential_process, which is run without a shell. */
-#include "aws/credentials.h"
+#include "aws/credentials/source.h"
 
 #include "base/clock.h"
 #include "base/files.h"
@@ -92,18 +92,19 @@ static bool collect(const struct child *child, struct credentials *credentials,
     return ok;
 }
 
-bool credentials_from_process(const struct credentials_source *source,
+bool credentials_from_process(const struct credentials_source *source, struct fetch_terms terms,
                               struct credentials *credentials, rekey_error *error) {
+    (void)terms;
     struct child child = {0};
     int count;
-    if (poptParseArgvString(profile_value(source->profile, "credential_process"), &count,
+    if (poptParseArgvString(profile_value(&source->profile, "credential_process"), &count,
                             &child.words) != 0)
         return FAIL(error, "cannot split credential_process into words");
     child.output = memfd_create("output", MFD_CLOEXEC);
     child.complaints = memfd_create("complaints", MFD_CLOEXEC);
     bool ok = ((child.output >= 0 && child.complaints >= 0) ||
                FAIL_ERRNO(error, "cannot run credential_process")) &&
-              spawn(&child, error) && await(&child, source->stop, error) &&
+              spawn(&child, error) && await(&child, source->settings->runtime.stop, error) &&
               collect(&child, credentials, error);
     if (child.output >= 0)
         close(child.output);
