@@ -10,13 +10,15 @@ import subprocess
 import threading
 import time
 import urllib.parse
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from support import servers
 from support.ids import refusal, start_translation, translate
 from support.program import PATIENCE, wait_until
-from support.proxy import Reply, only, throttle
+from support.proxy import Reply, cut_off, only, throttle
+from support.surroundings import Surroundings
 
 
 @pytest.fixture
@@ -79,6 +81,89 @@ def test_a_mistyped_proxy_is_refused_without_its_password(rekey, proxy, address)
     complaint = refusal(rekey, [1], "--retry-for", 1)
     assert "http_proxy" in complaint
     assert "hush" not in complaint + rekey.report("in.out")["error"]
+
+
+@pytest.mark.parametrize(
+    "scheme, status, message",
+    [("http", 407, "user name"), ("https", 407, "user name"), ("https", 403, "refuses")],
+)
+def test_a_proxys_refusal_stops_the_run_at_once(rekey, scheme, status, message):
+    class Refusing(BaseHTTPRequestHandler):
+        def do_CONNECT(self):
+            asked.append(self.rfile.read(int(self.headers["Content-Length"] or 0)))
+            self.send_response_only(status)
+            self.end_headers()
+
+        do_POST = do_CONNECT
+
+    asked = []
+    with HTTPServer(("127.0.0.1", 0), Refusing) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        rekey.env[f"{scheme}_proxy"] = f"http://me:hush@127.0.0.1:{server.server_port}"
+        rekey.env["AWS_ENDPOINT_URL"] = f"{scheme}://127.0.0.1:{server.server_port}"
+        complaint = rekey("init", "--store", "dynamodb://ids", code=1).stderr
+    assert message in complaint and "hush" not in complaint and len(asked) == 1
+
+
+@pytest.mark.slow
+def test_a_name_is_given_up_soon_only_if_it_has_never_resolved(rekey, proxy):
+    surroundings = Surroundings(rekey)
+    rekey.env["AWS_ENDPOINT_URL"] = proxy.url.replace("127.0.0.1", "dynamodb.invalid")
+    assert "check the region" in refusal(rekey, [1])
+
+    def lose_the_name(call):
+        proxy.hook = cut_off
+        surroundings.resolve(False)
+        surroundings.skip(61)  # past libcurl's memory of it
+        return cut_off(call)
+
+    surroundings.resolve(True)
+    proxy.hook = only("PutItem", lose_the_name)
+    assert "resolve host" in refusal(rekey, [1], "--retry-for", 64, code=75)
+
+
+@pytest.mark.parametrize("answers_by_arn", [False, True])
+def test_an_arn_names_the_table_and_its_region(rekey, proxy, table, answers_by_arn):
+    arn = f"arn:aws:dynamodb:us-east-1:123456789012:table/{table}"
+
+    def by_name(call):
+        assert arn.encode() in call.body
+        call.request = json.loads(call.body.decode().replace(arn, table))
+        reply = call.forward()
+        if answers_by_arn:
+            reply.body = reply.body.replace(f'"{table}":'.encode(), f'"{arn}":'.encode())
+        return reply
+
+    (known,) = translate(rekey, [1])
+    proxy.hook = by_name
+    rekey.env |= {"REKEY_STORE": f"dynamodb://{arn}", "AWS_REGION": "eu-west-1"}
+    assert known in rekey("lookup", "order", 1).stdout
+    assert translate(rekey, [1, 2])[0] == known
+    assert "/us-east-1/dynamodb/" in proxy.calls[-1].headers["Authorization"]
+
+
+@pytest.mark.slow
+def test_an_endpoints_path_is_signed_as_botocore_signs_it(rekey, proxy):
+    rekey.env["AWS_ENDPOINT_URL"] += "/a%20b//c~d+e/"
+    rekey("init")
+    call = proxy.calls[0]
+    names = re.search("SignedHeaders=([^,]*)", call.headers["Authorization"])[1].split(";")
+    request = [proxy.url + call.path, {n: call.headers[n] for n in names}, call.body.decode()]
+    script = """if True:
+        import json, sys
+        from botocore import auth, awsrequest, credentials
+        url, headers, body = json.load(sys.stdin)
+        request = awsrequest.AWSRequest("POST", url, headers, body.encode())
+        request.context["timestamp"] = headers["x-amz-date"]
+        signer = auth.SigV4Auth(credentials.Credentials("test", "test"), "dynamodb", "us-east-1")
+        text = signer.string_to_sign(request, signer.canonical_request(request))
+        print(signer.signature(text, request))
+    """
+    theirs = subprocess.check_output(
+        [servers.INSTALLED / "moto/bin/python", "-c", script], input=json.dumps(request), text=True
+    )
+    assert call.path == "/a%20b//c~d+e/"
+    assert call.headers["Authorization"].endswith(f"Signature={theirs.strip()}")
 
 
 @pytest.mark.slow
@@ -174,3 +259,12 @@ def test_a_server_that_checks_signatures_accepts_ours(rekey, table):
             rekey.env["AWS_SECRET_ACCESS_KEY"] = keys["SecretAccessKey"]
             rekey("init", "--kind", "order:text")
             translate(rekey, ["é" + keys["AccessKeyId"]])
+
+        rekey.env |= {"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": "", "AWS_SESSION_TOKEN": ""}
+        rekey.write(
+            ".aws/config",
+            f"[default]\nrole_arn = {role['Arn']}\nsource_profile = default\n"
+            f"aws_access_key_id = {user['AccessKeyId']}\n"
+            f"aws_secret_access_key = {user['SecretAccessKey']}\n",
+        )
+        translate(rekey, ["assumed"])

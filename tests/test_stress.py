@@ -193,6 +193,28 @@ def test_an_interruption_removes_the_store(rekey, connect, dynalite, table, shar
     assert os.listdir(rekey.folder) == ["report.json"] and table not in dynalite.tables()
 
 
+@pytest.mark.slow
+def test_an_interruption_removes_a_table_that_is_being_created(rekey, connect, dynalite, table):
+    def slow_to_appear(call):
+        if not proxy.counts["CreateTable"] or call.operation == "CreateTable" or not states:
+            return call.forward()
+        state = states.pop(0)
+        if len(states) == 6:
+            process.send_signal(signal.SIGINT)
+        if state == "absent":
+            return Reply.error("ResourceNotFoundException")
+        if call.operation == "DeleteTable":
+            return Reply.error("ResourceInUseException")
+        return Reply.of({"Table": call.forward().json()["Table"] | {"TableStatus": state}})
+
+    states = ["absent"] * 3 + ["CREATING"] * 5
+    proxy = connect(dynalite)
+    proxy.hook = slow_to_appear
+    process = start(rekey, 1, 1, 1)
+    assert "by hand" not in finish(rekey, process, -signal.SIGINT)[1]
+    wait_until(lambda: table not in dynalite.tables())
+
+
 def test_a_killed_worker_fails_the_run(rekey):
     process, children = endless(rekey)
     os.kill(children[1], signal.SIGKILL)

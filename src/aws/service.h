@@ -7,10 +7,9 @@
 
 enum verdict_kind {
     VERDICT_SUCCESS,
-    VERDICT_REFUSED,    /* trying again would change nothing */
-    VERDICT_LOST,       /* or damaged: it may have taken effect */
-    VERDICT_UNRESOLVED, /* the host's name, or the proxy's */
-    VERDICT_BUSY,       /* it met another write */
+    VERDICT_REFUSED, /* trying again would change nothing */
+    VERDICT_LOST,    /* or damaged: it may have taken effect */
+    VERDICT_BUSY,    /* it met another write */
     VERDICT_THROTTLED,
     VERDICT_NOT_FOUND,     /* which may pass for something that was only just created */
     VERDICT_BAD_SIGNATURE, /* a wrong secret, or a wrong clock */

@@ -57,7 +57,7 @@ static enum verdict_kind kind_of_failure(const struct http_reply *reply) {
     if (reply->failure == CURLE_OUT_OF_MEMORY || is_certificate_failure(reply->failure) ||
         is_bad_proxy(reply) || is_refused_by_proxy(reply))
         return VERDICT_REFUSED;
-    return http_is_unresolved(reply) ? VERDICT_UNRESOLVED : VERDICT_LOST;
+    return VERDICT_LOST;
 }
 
 static const char *advice_on_failure(CURLcode failure) {

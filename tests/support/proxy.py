@@ -42,8 +42,9 @@ class Reply:
 
 
 class Call:
-    def __init__(self, upstream, headers, body):
+    def __init__(self, upstream, headers, body, path="/"):
         self.upstream = upstream
+        self.path = path
         self.headers = headers
         self.body = body
         self.operation = headers["X-Amz-Target"].rpartition(".")[2]
@@ -154,7 +155,9 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         size = int(self.headers["Content-Length"])
         body = self.rfile.read(size)
-        reply = len(body) == size and self.server.answer(Call(self.upstream, self.headers, body))
+        reply = len(body) == size and self.server.answer(
+            Call(self.upstream, self.headers, body, self.path)
+        )
         if not reply:
             self.close_connection = True
             self.connection.shutdown(socket.SHUT_RDWR)
