@@ -76,21 +76,27 @@ def test_writes_keep_to_half_of_an_on_demand_maximum(rekey, proxy, maximum, rate
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("options, remarks", [([], 1), (["--quiet"], 0), (["--rate=0.1"], 0)])
+@pytest.mark.parametrize("options, remarks", [([], 1), (["--quiet"], 0), (["--rate=0.18"], 0)])
 def test_a_low_default_is_explained_once_and_a_raised_capacity_is_used(rekey, proxy, options,
                                                                        remarks):
+    def said():
+        return rekey.read("said").decode()
+
+    denied = only("DescribeTable", lambda call: Reply.error("AccessDeniedException"))
+    hooks = described_as(provisioned(9999, 0.002)), denied, described_as(provisioned(9999, 9999))
+    proxy.hook = lambda call: hooks[min(proxy.counts["DescribeTable"], 3) - 1](call)
     surroundings = Surroundings(rekey)
     surroundings.resolve(True)
-    proxy.hook = described_as(provisioned(10000, 0.01))
-    given = "--rate=0.1" in options
-    run = start_translation(rekey, range(1, 3 if given else 101), *options)
-    wait_until(lambda: proxy.counts["PutItem"] == 1)
-    proxy.hook = only("DescribeTable", lambda call: Reply.error("AccessDeniedException"))
+    rekey.write("in.csv", "id\n1\n2\n")
+    with open(rekey.folder / "said", "wb") as stderr:
+        run = rekey.start("translate", "in.csv", "--id=order=id", "-o", "out", *options,
+                          stderr=stderr)
+    wait_until(lambda: proxy.counts["PutItem"] and said().count("is held") == remarks)
     surroundings.skip(181)
-    if not given:
+    if "--rate=0.18" not in options:
         wait_until(lambda: proxy.counts["DescribeTable"] == 2)  # whose failure does no harm
-        proxy.hook = described_as(provisioned(10000, 10000))
-        surroundings.skip(181)
-    said = rekey.finish(run).stderr
-    assert said.count("is held to") == said.count("0.005 write units a second") == remarks
-    assert said.count("give --rate") == remarks
+        surroundings.skip(181)  # which at the first rate would still leave ten minutes
+        wait_until(lambda: proxy.counts["DescribeTable"] == 3)
+    rekey.finish(run)
+    assert said().count("is held to") == said().count("0.001 write units a second") == remarks
+    assert said().count("give --rate") == remarks
