@@ -169,7 +169,9 @@ def test_a_dry_run_foretells_the_real_one_and_writes_nothing(rekey):
     assert foretold["dry_run"] and foretold["ids"]["order"]["created"] == 40
 
     assert backfill(rekey, inputs, "--resume", ids=BOTH) == ["ok"] * 5
-    assert all(report(rekey)[key] == foretold[key] for key in ("rows", "ids", "files"))
+    real = report(rekey)
+    assert all(file.pop("output_bytes") for file in real["files"])
+    assert all(real[key] == foretold[key] for key in ("rows", "ids", "files"))
 
 
 def test_a_dry_run_lists_every_bad_row(rekey):

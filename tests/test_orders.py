@@ -165,9 +165,13 @@ def test_load_keeps_the_rejects_of_the_translation(shop):
     bad = f"x,1,{NOON},milk\n"
     shop.rekey.write("old.csv", f"{HEADER}5,1,{NOON},tea\n{bad}")
     translate_to_in_csv(shop, "--max-rejects", 1, code=3)
-    said = shop("load", "users", "in.csv", "--user", "user").stderr
+    translation = shop.rekey.report("in.csv")
+    shop("load", "users", "in.csv", "--user", "user")
+    assert shop.rekey.read("rekey-work/in.csv.rejects.csv").decode() == HEADER + bad
+    assert shop.rekey.report("in.csv.earlier") == translation
+
+    said = shop("load", "users", "in.csv", "--user", "item", code=1).stderr
     assert "rekey-work/in.csv.earlier.rejects.csv" in said
-    shop.rekey.finish(shop.start())
     assert shop.rekey.read("rekey-work/in.csv.earlier.rejects.csv").decode() == HEADER + bad
 
 

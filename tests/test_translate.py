@@ -71,7 +71,6 @@ def test_a_missing_store_is_not_created(rekey):
         ("in.csv --id order=number", '"id", "cust", "note"'),
         ("in.csv --id order=id --drop nte", '"id", "cust", "note"'),
         ("gone.csv --id order=id", "cannot read gone.csv: No such file"),
-        ("store --id order=id", "store is a folder"),
     ],
 )
 def test_a_failure_gives_one_message_and_leaves_the_earlier_output(rekey, arguments, says):
@@ -86,7 +85,7 @@ def test_a_failure_gives_one_message_and_leaves_the_earlier_output(rekey, argume
     assert not is_known(rekey, 1)
 
 
-@pytest.mark.parametrize("output", ["absent/out.csv", "in.csv/out.csv", "store", "loop/out.csv"])
+@pytest.mark.parametrize("output", ["absent/out.csv", "in.csv/out.csv", "..", "loop/out.csv"])
 def test_an_output_that_even_root_cannot_write_fails_before_any_id_is_created(rekey, output):
     rekey.write("in.csv", orders([1]))
     (rekey.folder / "loop").symlink_to("loop")
@@ -123,14 +122,21 @@ def test_messages_escape_what_could_drive_a_terminal(rekey):
         ("in.csv --id order=id -o out --out-dir d", "either"),
         ("in.csv link.csv --id order=id -o out", "--out-dir"),
         ("- --id order=id --out-dir d", "no name"),
-        ("in.csv ./in.csv --id order=id --out-dir d", "both be written as in.csv"),
+        ("in.csv ./in.csv --id order=id --out-dir d", "both be written as d/in.csv"),
+        ("store --id order=id -o out", "store is a folder"),
+        ("in.csv --id order=id -o store", "needs for the store"),
+        ("in.csv --id order=id -o x.xlsx", "like a workbook"),
+        ("in.csv --id order=id -o x.Parquet.gz", "like a Parquet file"),
+        ("in.csv --id order=id --out-dir gs://b/out", "no such place"),
+        ("https://host/in.csv --id order=id -o out", "no such place"),
+        ("in.csv --id order=id -o out --work-dir gs://b/work", "no such place"),
         ("in.csv --id order=id -o ./in.csv", "is an input"),
         ("in.csv --id order=id -o link.csv", "is an input"),
         ("in.csv --id order=id --out-dir .", "is an input"),
         ("in.csv --id order=id -o out --report in.csv", "is an input"),
         ("in.csv --id order=id -o out --metrics in.csv", "is an input"),
-        ("in.csv --id order=id -o out --report ./out", "named twice"),
-        ("in.csv --id order=id -o out --report -", "regular file"),
+        ("in.csv --id order=id -o out --report ./out", "both be written as"),
+        ("in.csv --id order=id -o - --report -", "both be written as standard output"),
         ("in.csv --id order=id -o out --metrics store", "regular file"),
         ("in.csv --id order=id -o out --fast", "no option --fast"),
         ("in.csv --id order=id -o out --threads 0", "--threads takes"),
@@ -218,17 +224,24 @@ def test_the_report_and_the_summary(rekey, identity):
     assert isinstance(report.pop("seconds"), float)
     usage = {"requests", "retries", "throttled", "read_units", "write_units", "latency_ms"}
     assert set(report.pop("dynamodb")) == usage
+    assert report.pop("timeline")[-1]["rows"] == 7
+    assert report.pop("version") in rekey("--version").stdout
+    columns = {"ids": {"id": "order", "cust": "customer"}, "dropped": [], "kept": []}
+    sizes = {"input_bytes": len(content), "output_bytes": len(rekey.read("out.csv"))}
     counts = {"read": 6, "written": 3, "rejected": 1, "skipped": 2}
     outcome = {"status": "rejects", "error": None, "rows": counts}
     assert report == outcome | {
         "format": 1,
+        "command": "translate",
+        "exit_code": 3,
+        "rejects": {"ID is not a whole number": 1},
         "dry_run": False,
         "store": {"location": "store", "identity": identity},
         "ids": {
             "order": {"translated": 3, "missing": 0, "created": 2},
             "customer": {"translated": 2, "missing": 1, "created": 1},
         },
-        "files": [outcome | {"input": "in.csv", "output": "out.csv"}],
+        "files": [outcome | {"input": "in.csv", "output": "out.csv", "columns": columns} | sizes],
     }
     assert "6 read, 3 written, 1 rejected, 2 skipped" in result.stderr and not result.stdout
     assert not (rekey.folder / "rekey-work").exists()

@@ -2,10 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 bool path_format(struct path *path, rekey_error *error, const char *format, ...) {
     va_list arguments;
@@ -33,9 +35,59 @@ struct path path_folder(const char *path) {
     return folder;
 }
 
-bool path_is_gzip(const char *path) {
-    const char *extension = strrchr(path, '.');
-    return extension && strcasecmp(extension, ".gz") == 0;
+bool path_decorate(struct path *result, const char *path, const char *prefix, const char *suffix,
+                   rekey_error *error) {
+    struct slice name = slice_of(path_name(path));
+    size_t room = NAME_MAX - strlen(prefix) - strlen(suffix);
+    char hash[sizeof "~0123456789abcdef"] = "";
+    if (name.size > room) {
+        room -=
+            (size_t)snprintf(hash, sizeof hash, "~%016" PRIx64, XXH3_64bits(name.data, name.size));
+        while (room && (name.data[room] & 0xc0) == 0x80) /* within a UTF-8 character */
+            room--;
+    }
+    return path_format(result, error, "%.*s%s%.*s%s%s", (int)(name.data - path), path, prefix,
+                       SLICE_ARGS(slice_head(name, room)), hash, suffix);
+}
+
+/* Takes one more step from a folder that is resolved already. */
+static bool descend(struct path *at, struct slice name, unsigned *links_left, rekey_error *error);
+
+static bool follow(struct path *at, const char *path, unsigned *links_left, rekey_error *error) {
+    if (*path == '/')
+        *at = (struct path){"/"};
+    for (size_t length; *path; path += length + (path[length] == '/')) {
+        length = strcspn(path, "/");
+        if (!descend(at, (struct slice){path, length}, links_left, error))
+            return false;
+    }
+    return true;
+}
+
+static bool descend(struct path *at, struct slice name, unsigned *links_left, rekey_error *error) {
+    if (slice_equal(name, SLICE("..")))
+        *at = path_folder(at->text);
+    if (slice_starts_with(SLICE(".."), name))
+        return true;
+    struct path next, target;
+    if (!path_format(&next, error, "%s/%.*s", at->text[1] ? at->text : "", SLICE_ARGS(name)))
+        return false;
+    ssize_t length = *links_left ? readlink(next.text, target.text, sizeof target.text - 1) : -1;
+    if (length < 0) {
+        *at = next;
+        return true;
+    }
+    target.text[length] = '\0';
+    --*links_left;
+    return follow(at, target.text, links_left, error);
+}
+
+/* realpath() gives up at the first part that is missing. */
+bool path_resolve(const char *path, struct path *resolved, rekey_error *error) {
+    unsigned links_left = 40;
+    return (*path == '/' || getcwd(resolved->text, sizeof resolved->text) ||
+            FAIL_ERRNO(error, "cannot find the current folder")) &&
+           follow(resolved, path, &links_left, error);
 }
 
 bool folder_make(const char *path, mode_t mode, rekey_error *error) {

@@ -19,8 +19,13 @@ const char *path_name(const char *path);
 /* What comes before it, or ".". */
 struct path path_folder(const char *path);
 
-/* Whether the name ends in .gz, in either case. */
-bool path_is_gzip(const char *path);
+/* `path` with something before and after its last part. Where that part would grow too long for a
+ * file system, a hash takes the place of its end. */
+MUST_USE bool path_decorate(struct path *result, const char *path, const char *prefix,
+                            const char *suffix, rekey_error *error);
+
+/* Where the path leads, or will once it is made: absolute, and free of links, dangling ones too. */
+MUST_USE bool path_resolve(const char *path, struct path *resolved, rekey_error *error);
 
 static inline bool same_file(const struct stat *a, const struct stat *b) {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;

@@ -13,6 +13,13 @@ void histogram_add(struct histogram *histogram, double seconds) {
     histogram->longest = fmax(histogram->longest, seconds);
 }
 
+void histogram_merge(struct histogram *total, const struct histogram *part) {
+    for (size_t i = 0; i < COUNT_OF(total->buckets); i++)
+        total->buckets[i] += part->buckets[i];
+    total->count += part->count;
+    total->longest = fmax(total->longest, part->longest);
+}
+
 double histogram_quantile(const struct histogram *histogram, double fraction) {
     uint64_t seen = 0;
     size_t bucket = 0;

@@ -13,6 +13,8 @@ struct histogram {
 
 void histogram_add(struct histogram *histogram, double seconds);
 
+void histogram_merge(struct histogram *total, const struct histogram *part);
+
 /* The seconds within which `fraction` of the samples fall. */
 double histogram_quantile(const struct histogram *histogram, double fraction);
 

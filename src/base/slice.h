@@ -10,6 +10,12 @@ struct slice {
     size_t size;
 };
 
+/* Borrowed strings, such as the values of a repeated option. */
+struct words {
+    const char **items;
+    size_t count;
+};
+
 #define SLICE(literal) ((struct slice){"" literal, sizeof(literal) - 1})
 
 /* The arguments of "%.*s". */

@@ -1,11 +1,12 @@
+/* libuuid's generators fall back to weak randomness without saying so, and its conversions would be
+ * much of a translation's time. The tests hold these conversions against its own. */
 #include "base/uuid.h"
 
 #include <assert.h>
 #include <limits.h>
 #include <openssl/rand.h>
-#include <uuid/uuid.h>
+#include <simde/x86/sse2.h>
 
-/* libuuid only converts: its generators fall back to weak randomness without saying so. */
 bool uuids_generate(struct uuid *uuids, size_t count, rekey_error *error) {
     assert(count <= INT_MAX / sizeof *uuids);
     if (RAND_bytes((unsigned char *)uuids, (int)(count * sizeof *uuids)) != 1)
@@ -17,11 +18,52 @@ bool uuids_generate(struct uuid *uuids, size_t count, rekey_error *error) {
     return true;
 }
 
+static simde__m128i hexadecimal(simde__m128i nibbles) {
+    simde__m128i is_letter = simde_mm_cmpgt_epi8(nibbles, simde_mm_set1_epi8(9));
+    return simde_mm_add_epi8(simde_mm_add_epi8(nibbles, simde_mm_set1_epi8('0')),
+                             simde_mm_and_si128(is_letter, simde_mm_set1_epi8('a' - '0' - 10)));
+}
+
 void uuid_write_text(const struct uuid *uuid, char *text) {
-    uuid_unparse_lower(uuid->bytes, text);
+    simde__m128i bytes = simde_mm_loadu_si128(uuid->bytes), low_bits = simde_mm_set1_epi8(0x0f);
+    simde__m128i high = hexadecimal(simde_mm_and_si128(simde_mm_srli_epi16(bytes, 4), low_bits));
+    simde__m128i low = hexadecimal(simde_mm_and_si128(bytes, low_bits));
+    const simde__m128i halves[] = {simde_mm_unpacklo_epi8(high, low),
+                                   simde_mm_unpackhi_epi8(high, low)};
+    const char *digits = (const char *)halves;
+    memcpy(text, digits, 8);
+    memcpy(text + 9, digits + 8, 4);
+    memcpy(text + 14, digits + 12, 4);
+    memcpy(text + 19, digits + 16, 4);
+    memcpy(text + 24, digits + 20, 12);
+    text[8] = text[13] = text[18] = text[23] = '-';
+    text[UUID_TEXT_SIZE] = '\0';
 }
 
 bool uuid_from_text(struct slice text, struct uuid *uuid) {
-    return text.size == UUID_TEXT_SIZE &&
-           uuid_parse_range(text.data, text.data + text.size, uuid->bytes) == 0;
+    static const uint8_t DIGIT_AT[] = {0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34};
+    /* One more than each digit's value. */
+    static const uint8_t DIGITS[256] = {
+        ['0'] = 1, 2,  3,  4,  5,  6,          7,  8,  9,  10, ['A'] = 11,
+        12,        13, 14, 15, 16, ['a'] = 11, 12, 13, 14, 15, 16};
+    const uint8_t *at = (const uint8_t *)text.data;
+    if (text.size != UUID_TEXT_SIZE || at[8] != '-' || at[13] != '-' || at[18] != '-' ||
+        at[23] != '-')
+        return false;
+    unsigned seen = 0;
+    for (size_t i = 0; i < sizeof uuid->bytes; i++) {
+        unsigned high = DIGITS[at[DIGIT_AT[i]]] - 1U, low = DIGITS[at[DIGIT_AT[i] + 1]] - 1U;
+        uuid->bytes[i] = (uint8_t)(high << 4 | low);
+        seen |= high | low;
+    }
+    return seen < 16;
+}
+
+struct slice uuid_search(struct slice text) {
+    const size_t first_dash = 8;
+    for (; text.size >= UUID_TEXT_SIZE; text = slice_from(text, 1))
+        if (text.data[first_dash] == '-' &&
+            uuid_from_text(slice_head(text, UUID_TEXT_SIZE), &(struct uuid){0}))
+            return slice_head(text, UUID_TEXT_SIZE);
+    return (struct slice){0};
 }

@@ -27,6 +27,9 @@ static inline rekey_uuid uuid_text(const struct uuid *uuid) {
 /* Accepts the 8-4-4-4-12 form, of any version and in either case. */
 MUST_USE bool uuid_from_text(struct slice text, struct uuid *uuid);
 
+/* The first UUID anywhere in the text; its `data` is NULL if there is none. */
+struct slice uuid_search(struct slice text);
+
 static inline bool uuid_equal(const struct uuid *a, const struct uuid *b) {
     return memcmp(a, b, sizeof *a) == 0;
 }

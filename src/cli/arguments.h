@@ -2,8 +2,8 @@
  * page and completion all follow from that table. */
 #pragma once
 
-#include "commands/store_job.h"
-#include "run/file_list.h"
+#include "commands/stores.h"
+#include "rewrite/columns.h"
 
 struct arguments {
     struct words operands;
@@ -12,16 +12,16 @@ struct arguments {
     struct run_options run;
     struct destination destination;
     struct column_options columns;
-    struct words kinds, nulls;
+    struct words kinds, nulls, scoped;
     bool help;
 
-    bool reverse, undo;
+    bool undo;
 
     unsigned workers, processes, keys;
 
-    const char *table, *user_column, *order_column, *time_column, *timezone;
-    struct words time_formats;
-    bool raw_ids, overwrite, repair;
+    const char *table, *user_column, *order_column, *timezone;
+    struct words time_columns, time_formats;
+    bool raw_ids, skip_guests, overwrite, repair;
     unsigned latest;
 };
 
@@ -31,7 +31,12 @@ enum option_id {
     OPTION_EXPECT_STORE,
     OPTION_KIND,
     OPTION_NULL,
+    OPTION_SCOPED,
     OPTION_ID,
+    OPTION_SCOPE,
+    OPTION_SCOPE_IS,
+    OPTION_MATCH,
+    OPTION_NO_CREATE,
     OPTION_OUTPUT,
     OPTION_OUT_DIR,
     OPTION_DROP,
@@ -40,6 +45,10 @@ enum option_id {
     OPTION_NO_HEADER,
     OPTION_SKIP_FOOTER,
     OPTION_ENCODING,
+    OPTION_NO_QUOTES,
+    OPTION_BACKSLASH,
+    OPTION_EXPECT_ROWS,
+    OPTION_ALLOW,
     OPTION_MAX_REJECTS,
     OPTION_DRY_RUN,
     OPTION_RESUME,
@@ -47,6 +56,7 @@ enum option_id {
     OPTION_WORK_DIR,
     OPTION_REPORT,
     OPTION_METRICS,
+    OPTION_SHA256,
     OPTION_QUIET,
     OPTION_THREADS,
     OPTION_CONCURRENCY,
@@ -65,6 +75,7 @@ enum option_id {
     OPTION_TIME_FORMAT,
     OPTION_TIMEZONE,
     OPTION_RAW_IDS,
+    OPTION_SKIP_GUESTS,
     OPTION_OVERWRITE,
     OPTION_LATEST,
     OPTION_REPAIR,
@@ -74,7 +85,13 @@ enum option_id {
 
 /* For the lists of commands. */
 #define STORE_OPTIONS OPTION_STORE, OPTION_EXPECT_STORE
-#define READING_OPTIONS OPTION_DELIMITER, OPTION_NO_HEADER, OPTION_SKIP_FOOTER, OPTION_ENCODING
+#define COLUMN_OPTIONS                                                                       \
+    OPTION_SCOPE, OPTION_SCOPE_IS, OPTION_MATCH, OPTION_NO_CREATE, OPTION_DROP, OPTION_KEEP, \
+        OPTION_REVERSE
+#define READING_OPTIONS                                                                        \
+    OPTION_DELIMITER, OPTION_NO_HEADER, OPTION_SKIP_FOOTER, OPTION_ENCODING, OPTION_NO_QUOTES, \
+        OPTION_BACKSLASH, OPTION_EXPECT_ROWS
+
 #define REPORT_OPTIONS OPTION_WORK_DIR, OPTION_REPORT, OPTION_METRICS, OPTION_QUIET
 #define READ_PACING_OPTIONS OPTION_CONCURRENCY, OPTION_READ_RATE, OPTION_RETRY_FOR
 #define PACING_OPTIONS OPTION_RATE, READ_PACING_OPTIONS

@@ -1,13 +1,9 @@
 #include "commands/orders/audit.h"
 #include "cli/command.h"
 
-static bool audit_job(struct run *run, const struct arguments *arguments, rekey_error *error) {
+static bool run_audit(struct run *run, const struct arguments *arguments, rekey_error *error) {
     const char *table = arguments->table;
     return audit(run, table, arguments->repair, error);
-}
-
-static enum exit_code run_audit(const struct arguments *arguments) {
-    return command_run_job(arguments, audit_job);
 }
 
 const struct command AUDIT_COMMAND = {

@@ -31,40 +31,52 @@ bool command_flush(rekey_error *error) {
            FAIL_ERRNO(error, "cannot write standard output");
 }
 
-static enum exit_code publish_outcome(const struct run *run, const rekey_error *failure,
-                                      bool quiet) {
-    enum exit_code code = report_exit_code(run, failure);
+static bool write_report(const struct run *run, const json_t *report, rekey_error *error) {
+    struct buffer text = {0};
+    bool ok = report_text(report, &text, error) &&
+              report_file_write(&run->report, buffer_slice(&text), run->runtime, error);
+    buffer_free(&text);
+    return ok;
+}
+
+static enum exit_code account_for(struct run *run, const rekey_error *failure) {
+    enum exit_code code = exit_code_of_run(run, failure);
     json_t *report = report_build(run, failure);
-    const char *path = report_is_ours(run) ? run->report_path.text : NULL;
-    const char *metrics = path && !run->options->dry_run ? run->options->metrics : NULL;
+    bool ours = report_file_is_ours(&run->report);
+    const char *path =
+        ours && !location_is_standard(run->report.location) ? run->report.location.text : NULL;
+    const char *metrics = ours && !run->options->dry_run ? run->options->metrics : NULL;
     rekey_error error;
-    if (path && !report_write(path, report, &error)) {
+    if (ours && !write_report(run, report, &error)) {
         code = command_failed(&error);
         path = NULL;
     }
     if (report && metrics && !metrics_write(metrics, report, code, &error))
         code = command_failed(&error);
-    if (report && (code != EXIT_DONE || !quiet))
+    if (report && (code != EXIT_DONE || !run->runtime->quiet))
         summary_print(report, path);
     json_decref(report);
     return code;
 }
 
-enum exit_code command_run_job(const struct arguments *arguments, command_job *job) {
+enum exit_code command_execute(const struct command *command, struct arguments *arguments) {
+    if (command->complete)
+        command->complete(arguments);
+    if (command->main)
+        return command->main(arguments);
     struct run run;
     struct console console;
     struct progress progress = {0};
-    struct runtime runtime = arguments->runtime;
-    runtime.progress = &progress;
-    run_init(&run, &arguments->run, &runtime);
-    console_start(&console, &run, &runtime, arguments);
+    arguments->runtime.progress = &progress;
+    run_init(&run, command->name, &arguments->run, &arguments->runtime);
+    run.store = arguments->store.location;
+    console_start(&console, &run, arguments);
     rekey_error error;
-    bool ok = job(&run, arguments, &error);
+    bool ok = command->run(&run, arguments, &error);
     console_stop(&console);
-
-    enum exit_code code = ok ? report_exit_code(&run, NULL) : command_failed(&error);
+    enum exit_code code = ok ? exit_code_of_run(&run, NULL) : command_failed(&error);
     if (run.begun)
-        code = publish_outcome(&run, ok ? NULL : &error, arguments->runtime.quiet);
+        code = account_for(&run, ok ? NULL : &error);
     run_free(&run);
     return code;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/arguments.h"
+#include "report/exit_code.h"
 
 struct command {
     const char *name;     /* one word or two */
@@ -12,7 +13,11 @@ struct command {
     enum option_id options[OPTION_COUNT];
     size_t least_operands, most_operands;
     bool needs_store;
-    enum exit_code (*run)(const struct arguments *arguments);
+    /* One of these. The first gets a progress display, and if it gets as far as run_begin(), a
+     * report, metrics and a summary. */
+    bool (*run)(struct run *run, const struct arguments *arguments, rekey_error *error);
+    enum exit_code (*main)(const struct arguments *arguments);
+    void (*complete)(struct arguments *arguments); /* optional: defaults of its own */
 };
 
 /* Ends in NULL. */
@@ -31,8 +36,4 @@ MUST_USE bool command_open_store(const struct arguments *arguments, enum store_m
 /* Makes sure that what was printed with stdio has been written. */
 MUST_USE bool command_flush(rekey_error *error);
 
-typedef bool command_job(struct run *run, const struct arguments *arguments, rekey_error *error);
-
-/* Runs a job with a progress display. If it got as far as run_begin(), writes its report and
- * metrics, and prints its summary. */
-enum exit_code command_run_job(const struct arguments *arguments, command_job *job);
+enum exit_code command_execute(const struct command *command, struct arguments *arguments);

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #define BAR_DELAY_SECONDS 0.5
-#define BAR_SECONDS 0.2
+#define TICK_SECONDS 0.2
 #define LINE_SECONDS 30.0
 
 #define ERASE_LINE "\r\033[K"
@@ -46,14 +46,19 @@ static size_t terminal_width(void) {
 
 static void show_progress(struct console *console) {
     struct run *run = console->run;
-    struct dynamodb_usage usage = run_usage(run);
-    struct progress_figures progress = {.bytes_total = run->runtime->progress->bytes_total,
-                                        .bytes_done = run->runtime->progress->bytes_done,
-                                        .rows = run->runtime->progress->rows,
-                                        .created = run->runtime->progress->created,
-                                        .throttled = usage.throttled,
-                                        .write_units = (uint64_t)usage.write_units,
-                                        .seconds = clock_now() - run->started};
+    struct dynamodb_usage usage;
+    meter_read(&run->meter, &usage);
+    const struct progress *now = run->runtime->progress;
+    const char *step = console->step;
+    double seconds = clock_now() - run->started;
+    struct progress_figures progress = {step,
+                                        step ? now->step_total : now->bytes_total,
+                                        step ? now->step_done : now->bytes_done,
+                                        now->rows,
+                                        now->created,
+                                        usage.throttled,
+                                        (uint64_t)usage.write_units,
+                                        seconds - (step ? console->step_started : 0)};
     struct buffer text = {0};
     if (console->draws_bar) {
         /* The last column stays free, since filling it wraps some terminals. */
@@ -67,23 +72,29 @@ static void show_progress(struct console *console) {
     buffer_free(&text);
 }
 
-static void *show_progress_regularly(void *context) {
+static void *watch_run(void *context) {
     struct console *console = context;
-    double due = clock_now() + (console->draws_bar ? BAR_DELAY_SECONDS : LINE_SECONDS);
+    struct run *run = console->run;
+    double due = console->draws_bar ? BAR_DELAY_SECONDS : LINE_SECONDS;
     monitor_lock(&console->monitor);
     while (!console->stopping) {
-        if (clock_now() >= due) {
+        double seconds = clock_now() - run->started;
+        const char *step = run->runtime->progress->step;
+        if (step != console->step)
+            console->step_started = seconds;
+        console->step = step;
+        meter_sample(&run->meter, seconds, run->runtime->progress->rows, false);
+        if (seconds >= due && !run->runtime->quiet) {
             show_progress(console);
-            due = clock_now() + (console->draws_bar ? BAR_SECONDS : LINE_SECONDS);
+            due = seconds + (console->draws_bar ? 0 : LINE_SECONDS);
         }
-        monitor_wait_for(&console->monitor, due - clock_now());
+        monitor_wait_for(&console->monitor, TICK_SECONDS);
     }
     monitor_unlock(&console->monitor);
     return NULL;
 }
 
-void console_start(struct console *console, struct run *run, struct runtime *runtime,
-                   const struct arguments *arguments) {
+void console_start(struct console *console, struct run *run, struct arguments *arguments) {
     const char *terminal = getenv("TERM"), *no_colour = getenv("NO_COLOR");
     const char *output = arguments->destination.file;
     bool data_on_screen = output && strcmp(output, "-") == 0 && isatty(STDOUT_FILENO);
@@ -92,11 +103,10 @@ void console_start(struct console *console, struct run *run, struct runtime *run
                                              !(terminal && strcmp(terminal, "dumb") == 0),
                                 .colours = !no_colour || !*no_colour,
                                 .monitor = MONITOR_INIT};
-    runtime->say = say_for_run;
-    runtime->listener = console;
-    rekey_error refusal; /* the job can do without a display */
-    console->started = !arguments->runtime.quiet &&
-                       thread_start(&console->thread, show_progress_regularly, console, &refusal);
+    arguments->runtime.say = say_for_run;
+    arguments->runtime.listener = console;
+    /* The run can do without a display and a timeline. */
+    console->started = thread_start(&console->thread, watch_run, console, &(rekey_error){0});
 }
 
 void console_stop(struct console *console) {

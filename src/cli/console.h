@@ -15,11 +15,13 @@ struct console {
 
     struct monitor monitor; /* guards the rest, and standard error */
     bool bar_visible, stopping;
+    const char *step; /* as last seen */
+    double step_started;
 };
 
-/* Becomes the run's listener. Shows a bar on a terminal, and elsewhere a line every 30 seconds. */
-void console_start(struct console *console, struct run *run, struct runtime *runtime,
-                   const struct arguments *arguments);
+/* Becomes the run's listener, and keeps its timeline. Shows a bar on a terminal, and elsewhere a
+ * line every 30 seconds. */
+void console_start(struct console *console, struct run *run, struct arguments *arguments);
 
 /* Removes the bar. */
 void console_stop(struct console *console);

@@ -1,7 +1,7 @@
 #include "commands/mappings/export.h"
 #include "cli/command.h"
 
-static bool export_job(struct run *run, const struct arguments *arguments, rekey_error *error) {
+static bool run_export(struct run *run, const struct arguments *arguments, rekey_error *error) {
     if (!export_store(run, &arguments->store, arguments->destination.file, error))
         return false;
     runtime_remark(run->runtime, "an export holds no rules; before importing it, run: %s",
@@ -9,11 +9,9 @@ static bool export_job(struct run *run, const struct arguments *arguments, rekey
     return true;
 }
 
-static enum exit_code run_export(const struct arguments *arguments) {
-    struct arguments completed = *arguments;
-    if (!completed.destination.file)
-        completed.destination.file = "-";
-    return command_run_job(&completed, export_job);
+static void default_to_stdout(struct arguments *arguments) {
+    if (!arguments->destination.file)
+        arguments->destination.file = "-";
 }
 
 const struct command EXPORT_COMMAND = {
@@ -28,4 +26,5 @@ const struct command EXPORT_COMMAND = {
     .options = {OPTION_OUTPUT, STORE_OPTIONS, REPORT_OPTIONS, READ_PACING_OPTIONS, OPTION_HELP},
     .needs_store = true,
     .run = run_export,
+    .complete = default_to_stdout,
 };

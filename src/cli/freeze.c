@@ -26,5 +26,5 @@ const struct command FREEZE_COMMAND = {
                 "rekey freeze --store ./ids --undo\n",
     .options = {OPTION_UNDO, STORE_OPTIONS, OPTION_QUIET, OPTION_RETRY_FOR, OPTION_HELP},
     .needs_store = true,
-    .run = run_freeze,
+    .main = run_freeze,
 };

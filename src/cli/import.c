@@ -1,12 +1,8 @@
 #include "commands/mappings/import.h"
 #include "cli/command.h"
 
-static bool import_job(struct run *run, const struct arguments *arguments, rekey_error *error) {
+static bool run_import(struct run *run, const struct arguments *arguments, rekey_error *error) {
     return import_crosswalk(run, &arguments->store, arguments->operands.items[0], error);
-}
-
-static enum exit_code run_import(const struct arguments *arguments) {
-    return command_run_job(arguments, import_job);
 }
 
 const struct command IMPORT_COMMAND = {

@@ -57,6 +57,7 @@ static void describe(const char *location, const struct settings *settings) {
          kind++) {
         buffer_printf(&kinds, "%s%s:%s", kind->number ? ", " : "", kind->name,
                       rule_name(kind->rule));
+        buffer_printf(&kinds, "%s", kind->scoped ? " (scoped)" : "");
         for (size_t i = 0; i < kind->null_count; i++)
             buffer_printf(&kinds, "%s%.*s%s", i ? ", " : " (missing: ", SLICE_ARGS(kind->nulls[i]),
                           i + 1 == kind->null_count ? ")" : "");
@@ -74,7 +75,9 @@ static bool init_store(const struct arguments *arguments, rekey_error *error) {
     struct settings_change change = {.kinds = declarations.kinds,
                                      .kind_count = arguments->kinds.count,
                                      .nulls = declarations.nulls,
-                                     .null_count = arguments->nulls.count};
+                                     .null_count = arguments->nulls.count,
+                                     .scoped = arguments->scoped.items,
+                                     .scoped_count = arguments->scoped.count};
     ok = ok && command_open_store(arguments, STORE_CREATE_IF_ABSENT, &change, &store, error);
     if (ok && !arguments->runtime.quiet)
         describe(arguments->store.location, store_settings(store));
@@ -88,7 +91,8 @@ static bool init_store(const struct arguments *arguments, rekey_error *error) {
 }
 
 static bool init_table(const struct arguments *arguments, rekey_error *error) {
-    if (arguments->kinds.count || arguments->nulls.count || arguments->store.expect_identity)
+    if (arguments->kinds.count || arguments->nulls.count || arguments->scoped.count ||
+        arguments->store.expect_identity)
         return FAIL_AS(error, REKEY_USAGE,
                        "--table touches no store; give the store an init of its own");
     const char *table = arguments->table;
@@ -121,7 +125,7 @@ const struct command INIT_COMMAND = {
                 "rekey init --store ./ids --kind invoice:mixed --null customer=GUEST\n"
                 "rekey init --store dynamodb://LegacyIDsTable --kind order:integer\n"
                 "rekey init --table Orders\n",
-    .options = {STORE_OPTIONS, OPTION_KIND, OPTION_NULL, OPTION_TABLE, OPTION_QUIET,
+    .options = {STORE_OPTIONS, OPTION_KIND, OPTION_NULL, OPTION_SCOPED, OPTION_TABLE, OPTION_QUIET,
                 OPTION_RETRY_FOR, OPTION_HELP},
-    .run = run_init_command,
+    .main = run_init_command,
 };

@@ -3,38 +3,32 @@
 
 static bool load_as(bool of_orders, struct run *run, const struct arguments *arguments,
                     rekey_error *error) {
-    struct load_request request = {.inputs = arguments->operands,
-                                   .table = arguments->table,
-                                   .of_orders = of_orders,
-                                   .user_column = arguments->user_column,
-                                   .order_column = arguments->order_column,
-                                   .time_column = arguments->time_column,
-                                   .time_formats = arguments->time_formats,
-                                   .timezone = arguments->timezone,
-                                   .raw_ids = arguments->raw_ids,
-                                   .overwrite = arguments->overwrite};
-    return load(run, &request, error);
+    struct load_request request = {
+        .table = arguments->table,
+        .of_orders = of_orders,
+        .user_column = arguments->user_column,
+        .order_column = arguments->order_column,
+        .time_column = arguments->time_columns.count ? arguments->time_columns.items[0] : NULL,
+        .time_formats = arguments->time_formats,
+        .timezone = arguments->timezone,
+        .raw_ids = arguments->raw_ids,
+        .overwrite = arguments->overwrite};
+    return load(run, arguments->operands, &request, error);
 }
 
-static bool users_job(struct run *run, const struct arguments *arguments, rekey_error *error) {
+static bool run_load_users(struct run *run, const struct arguments *arguments, rekey_error *error) {
     return load_as(false, run, arguments, error);
 }
 
-static bool orders_job(struct run *run, const struct arguments *arguments, rekey_error *error) {
+static bool run_load_orders(struct run *run, const struct arguments *arguments,
+                            rekey_error *error) {
     return load_as(true, run, arguments, error);
-}
-
-static enum exit_code run_load_users(const struct arguments *arguments) {
-    return command_run_job(arguments, users_job);
-}
-
-static enum exit_code run_load_orders(const struct arguments *arguments) {
-    return command_run_job(arguments, orders_job);
 }
 
 #define LOAD_OPTIONS                                                                       \
     OPTION_RAW_IDS, OPTION_OVERWRITE, READING_OPTIONS, OPTION_MAX_REJECTS, OPTION_DRY_RUN, \
-        OPTION_RESUME, OPTION_SHARD, REPORT_OPTIONS, OPTION_THREADS, PACING_OPTIONS, OPTION_HELP
+        OPTION_RESUME, OPTION_SHARD, REPORT_OPTIONS, OPTION_SHA256, OPTION_THREADS,        \
+        PACING_OPTIONS, OPTION_HELP
 
 const struct command LOAD_USERS_COMMAND = {
     .name = "load users",

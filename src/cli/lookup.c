@@ -5,14 +5,18 @@ static struct words after_first(struct words words) {
     return (struct words){words.items + 1, words.count - 1};
 }
 
-static bool lookup_job(struct run *run, const struct arguments *arguments, rekey_error *error) {
+static bool run_lookup(struct run *run, const struct arguments *arguments, rekey_error *error) {
     struct words words = arguments->operands;
-    struct lookup_request request = {.reverse = arguments->reverse, .store = arguments->store};
+    struct lookup_request request = {.reverse = arguments->columns.reverse,
+                                     .store = arguments->store};
     /* Neither a UUID nor "-" can be the name of a kind. */
     if (words.count && !(request.reverse && strchr(words.items[0], '-'))) {
         request.kind = words.items[0];
         words = after_first(words);
     }
+    if (request.kind && uuid_from_text(slice_of(request.kind), &(struct uuid){0}))
+        return FAIL_AS(error, REKEY_USAGE, "for the ID of a UUID, run: rekey lookup --reverse %s",
+                       request.kind);
     if (!request.kind && !request.reverse)
         return FAIL_AS(error, REKEY_USAGE, "name a kind, as in: rekey lookup order 1001");
     if (words.count != 1 || strcmp(words.items[0], "-") != 0)
@@ -20,10 +24,9 @@ static bool lookup_job(struct run *run, const struct arguments *arguments, rekey
     return lookup(run, &request, error);
 }
 
-static enum exit_code run_lookup(const struct arguments *arguments) {
-    struct arguments without_progress = *arguments;
-    without_progress.runtime.quiet = true;
-    return command_run_job(&without_progress, lookup_job);
+/* A bar would mix with the answers, or with questions that are being typed. */
+static void show_no_progress(struct arguments *arguments) {
+    arguments->runtime.quiet = true;
 }
 
 const struct command LOOKUP_COMMAND = {
@@ -41,4 +44,5 @@ const struct command LOOKUP_COMMAND = {
     .most_operands = SIZE_MAX,
     .needs_store = true,
     .run = run_lookup,
+    .complete = show_no_progress,
 };

@@ -27,11 +27,6 @@ static bool check_arguments(const struct command *command, const struct argument
     if (operands.count > command->most_operands)
         return FAIL_AS(error, REKEY_USAGE, "'%s' is one argument too many",
                        operands.items[command->most_operands]);
-    const char *written[] = {arguments->destination.file, arguments->run.report,
-                             arguments->run.metrics};
-    for (size_t i = 0; i < COUNT_OF(written); i++)
-        if (!store_check_not_its_file(arguments->store.location, written[i], error))
-            return false;
     return !command->needs_store || command_check_store_named(arguments, error);
 }
 
@@ -57,9 +52,10 @@ static enum exit_code run_command(const struct command *command, int count, char
         help_print_command(command);
         code = flushed();
     } else {
+
         arguments.runtime.stop = stop;
         arguments.runtime.say = say_line;
-        code = command->run(&arguments);
+        code = command_execute(command, &arguments);
     }
     if (code == EXIT_USAGE)
         say("for the options, see: rekey %s --help", command->name);

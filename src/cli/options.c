@@ -1,6 +1,7 @@
 #include "cli/arguments.h"
 
 #include "base/text.h"
+#include "io/source.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -71,6 +72,11 @@ static bool parse_reject_limit(const char *text, void *field) {
     return rest && strcmp(rest, "%") == 0;
 }
 
+static bool parse_rows(const char *text, void *field) {
+    struct expected_rows *rows = field;
+    return rows->given = is_end(take_number(text, UINT64_MAX, &rows->count));
+}
+
 static bool parse_shard(const char *text, void *field) {
     struct shard *shard = field;
     uint64_t index;
@@ -97,6 +103,7 @@ static const struct option_type LIST = {NULL, ""};
 static const struct option_type POOL_SIZE = {parse_pool_size, "a number from 1 to 4096"};
 static const struct option_type COUNT = {parse_count, "a number from 1 to 1000000000"};
 static const struct option_type FOOTER = {parse_footer, "a number of rows up to 100000"};
+static const struct option_type ROWS = {parse_rows, "a number of rows"};
 static const struct option_type RATE = {parse_rate, "a number above 0"};
 static const struct option_type SECONDS = {parse_seconds, "a number of seconds"};
 static const struct option_type REJECT_LIMIT = {parse_reject_limit,
@@ -121,13 +128,30 @@ const struct option_spec OPTIONS[OPTION_COUNT] = {
     [OPTION_NULL] = {"null", "KIND=TOKEN",
                      "take TOKEN, such as GUEST, for a missing ID; repeatable", INTO(LIST, nulls),
                      0},
+    [OPTION_SCOPED] =
+        {"scoped", "KIND",
+         "this new kind's IDs are unique only within a scope, such as a shop; repeatable",
+         INTO(LIST, scoped), 0},
     [OPTION_ID] = {"id", "KIND=COLUMN", "a column of legacy IDs, and their kind; repeatable",
                    INTO(LIST, columns.ids), 0},
-    [OPTION_OUTPUT] = {"output", "FILE",
-                       "where to write; - is standard output, and .gz is compressed",
+    [OPTION_SCOPE] = {"scope", "KIND=COLUMN",
+                      "the column that gives a scoped kind's scope in each row; repeatable",
+                      INTO(LIST, columns.scopes), 0},
+    [OPTION_SCOPE_IS] = {"scope-is", "KIND=VALUE", "a scoped kind's scope in all rows; repeatable",
+                         INTO(LIST, columns.fixed_scopes), 0},
+    [OPTION_MATCH] =
+        {"match", "COLUMN=REGEX",
+         "in this --id column, the IDs are the pattern's matches, or its first group; repeatable",
+         INTO(LIST, columns.matches), 0},
+    [OPTION_NO_CREATE] = {"no-create", "KIND",
+                          "an ID of this kind that the store lacks makes a bad row; repeatable",
+                          INTO(LIST, columns.no_create), 0},
+    [OPTION_OUTPUT] = {"output", "FILE", "where to write; - is standard output",
                        INTO(NAME, destination.file), 'o'},
-    [OPTION_OUT_DIR] = {"out-dir", "DIR", "write each input under its own name in DIR",
-                        INTO(NAME, destination.folder), 0},
+    [OPTION_OUT_DIR] =
+        {"out-dir", "DIR",
+         "write each input under its own name, or its path within its folder, in DIR",
+         INTO(NAME, destination.folder), 0},
     [OPTION_DROP] = {"drop", "COLUMN", "empty this column's cells; repeatable",
                      INTO(LIST, columns.drop), 0},
     [OPTION_KEEP] = {"keep", "COLUMN", "accept that this column repeats a legacy ID; repeatable",
@@ -141,6 +165,17 @@ const struct option_spec OPTIONS[OPTION_COUNT] = {
                             INTO(FOOTER, run.reading.skip_footer), 0},
     [OPTION_ENCODING] = {"encoding", "NAME", "convert from this encoding to UTF-8",
                          INTO(ENCODING, run.reading.encoding), 0},
+    [OPTION_NO_QUOTES] = {"no-quotes", NULL, "a quote is text, as in most TSV",
+                          INTO(FLAG, run.reading.no_quotes), 0},
+    [OPTION_BACKSLASH] =
+        {"backslash", NULL,
+         "a backslash makes the next byte text, as in MySQL's and Redshift's exports",
+         INTO(FLAG, run.reading.backslash), 0},
+    [OPTION_EXPECT_ROWS] = {"expect-rows", "N",
+                            "fail each file that does not have N rows, good and bad",
+                            INTO(ROWS, run.expected_rows), 0},
+    [OPTION_ALLOW] = {"allow", "DOUBT", "overrule this doubt about a file; repeatable",
+                      INTO(LIST, run.allowed), 0},
     [OPTION_MAX_REJECTS] = {"max-rejects", "N|P%",
                             "bad rows to set aside in each file before it fails; default: 0",
                             INTO(REJECT_LIMIT, run.max_rejects), 0},
@@ -156,10 +191,12 @@ const struct option_spec OPTIONS[OPTION_COUNT] = {
     [OPTION_WORK_DIR] = {"work-dir", "DIR",
                          "for reports, rejects, receipts and scratch files; default: rekey-work",
                          INTO(NAME, runtime.work_dir), 0},
-    [OPTION_REPORT] = {"report", "FILE", "where to write the JSON report", INTO(NAME, run.report),
-                       0},
+    [OPTION_REPORT] = {"report", "FILE", "where to write the JSON report; - is standard output",
+                       INTO(NAME, run.report), 0},
     [OPTION_METRICS] = {"metrics", "FILE", "write figures for Prometheus's text-file collector",
                         INTO(NAME, run.metrics), 0},
+    [OPTION_SHA256] = {"sha256", NULL, "put the checksum of each input and output into the report",
+                       INTO(FLAG, run.checksums), 0},
     [OPTION_QUIET] = {"quiet", NULL, "say nothing when the exit code is 0",
                       INTO(FLAG, runtime.quiet), 'q'},
     [OPTION_THREADS] = {"threads", "N", "size of the pool; default: the CPUs that rekey may use",
@@ -168,17 +205,17 @@ const struct option_spec OPTIONS[OPTION_COUNT] = {
         {"concurrency", "N",
          "DynamoDB requests in flight, of which 512 at most are used; default: 64",
          INTO(POOL_SIZE, runtime.limits.concurrency), 0},
-    [OPTION_RATE] =
-        {"rate", "N",
-         "DynamoDB write units a second; default: half of a provisioned table's capacity",
-         INTO(RATE, runtime.limits.write_rate), 0},
+    [OPTION_RATE] = {"rate", "N",
+                     "DynamoDB write units a second; default: half of a table's capacity",
+                     INTO(RATE, runtime.limits.write_rate), 0},
     [OPTION_READ_RATE] = {"read-rate", "N",
                           "DynamoDB read units a second; default: half of a table's capacity",
                           INTO(RATE, runtime.limits.read_rate), 0},
     [OPTION_RETRY_FOR] = {"retry-for", "SECONDS",
                           "how long to try without progress before exit 75; default: 300",
                           INTO(SECONDS, runtime.limits.retry_seconds), 0},
-    [OPTION_REVERSE] = {"reverse", NULL, "go from UUIDs to legacy IDs", INTO(FLAG, reverse), 0},
+    [OPTION_REVERSE] = {"reverse", NULL, "go from UUIDs to legacy IDs", INTO(FLAG, columns.reverse),
+                        0},
     [OPTION_UNDO] = {"undo", NULL, "let the store create IDs again", INTO(FLAG, undo), 0},
     [OPTION_WORKERS] = {"workers", "N", "threads in each process; default: 32",
                         INTO(POOL_SIZE, workers), 0},
@@ -188,19 +225,25 @@ const struct option_spec OPTIONS[OPTION_COUNT] = {
     [OPTION_TABLE] = {"table", "NAME", "the DynamoDB table of users and orders", INTO(NAME, table),
                       0},
     [OPTION_USER] = {"user", "COLUMN", "the column of user IDs", INTO(NAME, user_column), 0},
-    [OPTION_ORDER] = {"order", "COLUMN", "the column of order IDs", INTO(NAME, order_column), 0},
-    [OPTION_TIME] = {"time", "COLUMN", "the column of order times", INTO(NAME, time_column), 0},
+    [OPTION_ORDER] = {"order", "COLUMN", "the column of order IDs; for show, an order's UUID",
+                      INTO(NAME, order_column), 0},
+    [OPTION_TIME] = {"time", "COLUMN",
+                     "the column of order times; repeat it for a date and a time, which are joined "
+                     "with a space",
+                     INTO(LIST, time_columns), 0},
     [OPTION_TIME_FORMAT] = {"time-format", "FORMAT",
-                            "a strptime format, in place of ISO 8601; repeatable",
+                            "a strptime format or epoch-ms, in place of ISO 8601; repeatable",
                             INTO(LIST, time_formats), 0},
     [OPTION_TIMEZONE] = {"timezone", "ZONE",
                          "the zone of times that name none, such as Europe/Berlin",
                          INTO(NAME, timezone), 0},
     [OPTION_RAW_IDS] = {"raw-ids", NULL, "accept IDs that are not UUIDs", INTO(FLAG, raw_ids), 0},
+    [OPTION_SKIP_GUESTS] = {"skip-guests", NULL, "count orders with no user as skipped",
+                            INTO(FLAG, skip_guests), 0},
     [OPTION_OVERWRITE] = {"overwrite", NULL,
                           "replace what is stored where it differs from the file",
                           INTO(FLAG, overwrite), 0},
     [OPTION_LATEST] = {"latest", "N", "only the newest N orders", INTO(COUNT, latest), 0},
-    [OPTION_REPAIR] = {"repair", NULL, "correct wrong counts", INTO(FLAG, repair), 0},
+    [OPTION_REPAIR] = {"repair", NULL, "mend what can safely be mended", INTO(FLAG, repair), 0},
     [OPTION_HELP] = {"help", NULL, "show this help", INTO(FLAG, help), 'h'},
 };

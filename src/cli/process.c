@@ -1,6 +1,6 @@
 #include "cli/process.h"
 
-#include "run/run.h"
+#include "report/exit_code.h"
 #include "store/folder/database.h"
 
 #include <fcntl.h>

@@ -12,7 +12,7 @@ enum {
 };
 
 static double fraction_done(const struct progress_figures *progress) {
-    return fmin((double)progress->bytes_done / (double)progress->bytes_total, 1);
+    return fmin((double)progress->done / (double)progress->total, 1);
 }
 
 static struct short_text duration(double seconds) {
@@ -41,16 +41,20 @@ static void add_figure(struct line line, const char *figure, const char *unit) {
 
 void progress_line(const struct progress_figures *progress, size_t width, struct buffer *text) {
     struct line line = {text, text->size, width};
-    if (progress->bytes_total) {
+    if (progress->step)
+        add_figure(line, progress->step, "");
+    if (progress->total) {
         double done = fraction_done(progress);
         add_figure(line, grouped((uint64_t)(done * 100)).text, "%");
         if (done > 0)
             add_figure(line, duration(progress->seconds * (1 - done) / done).text, " left");
     } else {
-        add_figure(line, grouped(progress->rows).text, " rows");
+        add_figure(line, grouped(progress->step ? progress->done : progress->rows).text,
+                   progress->step ? " done" : " rows");
     }
-    add_figure(line, grouped((uint64_t)((double)progress->rows / progress->seconds)).text,
-               " rows/s");
+    if (!progress->step)
+        add_figure(line, grouped((uint64_t)((double)progress->rows / progress->seconds)).text,
+                   " rows/s");
     add_figure(line, grouped(progress->created).text, " created");
     if (progress->throttled)
         add_figure(line, grouped(progress->throttled).text, " throttled");
@@ -62,7 +66,7 @@ void progress_line(const struct progress_figures *progress, size_t width, struct
 void progress_bar(const struct progress_figures *progress, size_t width, bool colours,
                   struct buffer *text) {
     const size_t frame = strlen("[] ");
-    if (progress->bytes_total && width >= FIGURES_WIDTH + BAR_WIDTH_MIN + frame) {
+    if (progress->total && width >= FIGURES_WIDTH + BAR_WIDTH_MIN + frame) {
         size_t cells = size_min(width - FIGURES_WIDTH - frame, BAR_WIDTH_MAX);
         size_t filled = (size_t)(fraction_done(progress) * (double)cells);
         buffer_printf(text, "[%s", colours ? "\033[32m" : "");

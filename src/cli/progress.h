@@ -4,8 +4,9 @@
 #include "base/buffer.h"
 
 struct progress_figures {
-    uint64_t bytes_total; /* 0 if it is unknown */
-    uint64_t bytes_done, rows, created, throttled, write_units;
+    const char *step; /* or NULL for the reading of the input, in bytes */
+    uint64_t total;   /* 0 if it is unknown */
+    uint64_t done, rows, created, throttled, write_units;
     double seconds;
 };
 

@@ -38,5 +38,5 @@ const struct command REPORT_COMMAND = {
     .options = {OPTION_OUTPUT, OPTION_QUIET, OPTION_HELP},
     .least_operands = 1,
     .most_operands = SIZE_MAX,
-    .run = run_report,
+    .main = run_report,
 };

@@ -25,5 +25,5 @@ const struct command SHOW_COMMAND = {
     .options = {OPTION_TABLE, OPTION_LATEST, OPTION_READ_RATE, OPTION_RETRY_FOR, OPTION_HELP},
     .least_operands = 1,
     .most_operands = 1,
-    .run = run_show,
+    .main = run_show,
 };

@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "cli/command.h"
 #include "cli/console.h"
+#include "io/atomic_file.h"
 #include "report/report.h"
 
 #include <math.h>
@@ -42,7 +43,10 @@ static bool write_report(const char *path, const struct stress_request *request,
         "raced_keys", (json_int_t)result->raced_keys, "created", (json_int_t)result->created,
         "violations", (json_int_t)result->violations, "per_second", (json_int_t)per_second(result),
         "latency_ms", histogram_json(&result->latency));
-    bool ok = report_write(path, report, error);
+    struct buffer text = {0};
+    bool ok =
+        report_text(report, &text, error) && side_file_replace(path, buffer_slice(&text), error);
+    buffer_free(&text);
     json_decref(report);
     return ok;
 }
@@ -105,5 +109,5 @@ const struct command STRESS_COMMAND = {
     .options = {OPTION_STORE, OPTION_WORKERS, OPTION_PROCESSES, OPTION_KEYS, OPTION_WORK_DIR,
                 OPTION_REPORT, OPTION_QUIET, OPTION_RETRY_FOR, OPTION_HELP},
     .needs_store = true,
-    .run = run_stress,
+    .main = run_stress,
 };

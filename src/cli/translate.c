@@ -1,14 +1,10 @@
 #include "commands/translate/translate.h"
 #include "cli/command.h"
 
-static bool translate_job(struct run *run, const struct arguments *arguments, rekey_error *error) {
+static bool run_translate(struct run *run, const struct arguments *arguments, rekey_error *error) {
     struct translate_request request = {arguments->operands, arguments->destination,
                                         arguments->columns, arguments->store};
     return translate(run, &request, error);
-}
-
-static enum exit_code run_translate(const struct arguments *arguments) {
-    return command_run_job(arguments, translate_job);
 }
 
 const struct command TRANSLATE_COMMAND = {
@@ -23,9 +19,9 @@ const struct command TRANSLATE_COMMAND = {
         "rekey translate orders.csv --id order=order_id --id customer=customer_id -o new.csv\n"
         "rekey translate history/*.csv.gz --id order=order_id --out-dir out --resume\n"
         "rekey translate orders.csv --id order=order_id -o new.csv --dry-run\n",
-    .options = {OPTION_ID, OPTION_OUTPUT, OPTION_OUT_DIR, STORE_OPTIONS, OPTION_DROP, OPTION_KEEP,
+    .options = {OPTION_ID, OPTION_OUTPUT, OPTION_OUT_DIR, STORE_OPTIONS, COLUMN_OPTIONS,
                 READING_OPTIONS, OPTION_MAX_REJECTS, OPTION_DRY_RUN, OPTION_RESUME, OPTION_SHARD,
-                REPORT_OPTIONS, OPTION_THREADS, PACING_OPTIONS, OPTION_HELP},
+                REPORT_OPTIONS, OPTION_SHA256, OPTION_THREADS, PACING_OPTIONS, OPTION_HELP},
     .least_operands = 1,
     .most_operands = SIZE_MAX,
     .needs_store = true,

@@ -1,7 +1,7 @@
 #include "commands/verify/verify.h"
 #include "cli/command.h"
 
-static bool verify_job(struct run *run, const struct arguments *arguments, rekey_error *error) {
+static bool run_verify(struct run *run, const struct arguments *arguments, rekey_error *error) {
     struct words files = arguments->operands;
     if (!files.count && !arguments->columns.ids.count)
         return verify_store(run, &arguments->store, error);
@@ -14,10 +14,6 @@ static bool verify_job(struct run *run, const struct arguments *arguments, rekey
     return verify_translation(run, &request, error);
 }
 
-static enum exit_code run_verify(const struct arguments *arguments) {
-    return command_run_job(arguments, verify_job);
-}
-
 const struct command VERIFY_COMMAND = {
     .name = "verify",
     .synopsis = "[SOURCE TRANSLATED --id KIND=COLUMN...]",
@@ -28,7 +24,7 @@ const struct command VERIFY_COMMAND = {
                    "Any finding gives exit code 3. Changes neither the files nor the store.",
     .examples = "rekey verify orders.csv new.csv --id order=order_id --id customer=customer_id\n"
                 "rekey verify\n",
-    .options = {OPTION_ID, STORE_OPTIONS, OPTION_DROP, OPTION_KEEP, READING_OPTIONS, REPORT_OPTIONS,
+    .options = {OPTION_ID, STORE_OPTIONS, COLUMN_OPTIONS, READING_OPTIONS, REPORT_OPTIONS,
                 OPTION_THREADS, READ_PACING_OPTIONS, OPTION_HELP},
     .most_operands = 2,
     .needs_store = true,

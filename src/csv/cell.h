@@ -37,4 +37,30 @@ MUST_USE static inline bool cell_decode(struct cell_decoder *decoder, struct sli
            cell_unescape(decoder, cell, text, error);
 }
 
+/* Walks a cell and its decoded text side by side, to find a part of the text in the file. */
+struct cell_walk {
+    const char *in_cell, *in_text;
+    bool in_quotes;
+};
+
+struct cell_walk cell_walk_start(struct slice cell, struct slice text);
+
+/* Where a place in the text lies in the cell. Places must not go back. */
+const char *cell_walk_to(struct cell_walk *walk, const char *place);
+
+/* How a text is to be written. */
+struct cell_style {
+    const char *separators; /* which call for quotes, as a quote does */
+    bool in_quotes;         /* it gets them even so */
+    bool is_part;           /* of a cell, whose quotes are there already */
+    bool starts_cell;
+};
+
+/* Appends a text that holds no line end. One that a spreadsheet would run as a formula gets an
+ * apostrophe before it. False if it is part of a cell that lacks the quotes for it. */
+bool cell_encode(struct slice text, struct cell_style style, struct buffer *bytes);
+
+/* Undoes the apostrophe. */
+struct slice cell_without_apostrophe(struct slice text);
+
 void cell_decoder_free(struct cell_decoder *decoder);

@@ -7,7 +7,7 @@ void chunker_rewind(struct chunker *chunker, char delimiter, bool last) {
     buffer_free(&chunker->carry);
     chunker->delimiter = delimiter;
     chunker->line = 1;
-    chunker->appetite = 0;
+    chunker->bytes_per_quota = 0;
     chunker->source_ended = chunker->malformed = false;
 }
 
@@ -69,7 +69,8 @@ static bool fail_malformed(struct chunker *chunker, const struct csv_chunk *chun
 
 static bool scan_until_a_row(struct chunker *chunker, struct chunk_size size,
                              struct csv_chunk *chunk, rekey_error *error) {
-    size_t target = chunker->appetite ? size_min(chunker->appetite, size.bytes) : size.bytes;
+    size_t target =
+        chunker->bytes_per_quota ? size_min(chunker->bytes_per_quota, size.bytes) : size.bytes;
     for (bool again = false;; again = true) {
         if (!fill(chunker, chunk, target, again, error))
             return false;
@@ -117,6 +118,6 @@ bool chunker_next(struct chunker *chunker, struct chunk_size size, struct csv_ch
     chunk->last = chunker->source_ended && !chunker->carry.size;
     chunker->line += rest->line;
     /* Reading far more than the quota of rows can use would only be copied from chunk to chunk. */
-    chunker->appetite = chunk->row_count == size.rows ? rest->start + rest->start / 8 : 0;
+    chunker->bytes_per_quota = chunk->row_count == size.rows ? rest->start + rest->start / 8 : 0;
     return buffer_check(&chunker->carry, error);
 }

@@ -1,20 +1,15 @@
 #include "csv/cursor.h"
 
 #include "base/text.h"
+#include "io/source.h"
 
 #include <inttypes.h>
 
-#define OTHER_HEADER "this is a second header, with other columns (split the file here)"
-
-static size_t wanted_count(const struct reader *reader) {
-    return reader->wanted.size / sizeof(size_t);
-}
-
-void cursor_start(struct cursor *cursor, const struct reader *reader, const struct csv_chunk *chunk,
+void cursor_start(struct cursor *cursor, const struct layout *layout, const struct csv_chunk *chunk,
                   size_t columns_needed) {
-    for (size_t i = 0; i < wanted_count(reader); i++)
-        columns_needed = size_max(columns_needed, reader_wanted_column(reader, i) + 1);
-    cursor->reader = reader;
+    for (size_t i = 0; i < vector_count(&layout->wanted); i++)
+        columns_needed = size_max(columns_needed, layout->wanted.items[i] + 1);
+    cursor->layout = layout;
     cursor->chunk = chunk;
     cursor->next = 0;
     cursor->columns_needed = size_min(columns_needed, CSV_MAX_COLUMNS);
@@ -29,7 +24,7 @@ static struct slice as_name(const struct cursor *cursor, size_t column) {
 }
 
 static bool repeats_header(const struct cursor *cursor) {
-    const struct csv_header *header = &cursor->reader->header;
+    const struct csv_header *header = &cursor->layout->header;
     if (slice_equal(cursor_bytes(cursor), buffer_slice(&header->bytes)))
         return true;
     for (size_t i = 0; i < header->column_count; i++) {
@@ -42,9 +37,9 @@ static bool repeats_header(const struct cursor *cursor) {
 }
 
 static bool names_every_wanted_column(const struct cursor *cursor) {
-    const struct reader *reader = cursor->reader;
-    for (size_t i = 0; i < wanted_count(reader); i++) {
-        struct slice name = header_name(&reader->header, reader_wanted_column(reader, i));
+    const struct layout *layout = cursor->layout;
+    for (size_t i = 0; i < vector_count(&layout->wanted); i++) {
+        struct slice name = header_name(&layout->header, layout->wanted.items[i]);
         size_t column = 0;
         while (column < cursor->cell_count && !slice_equal(as_name(cursor, column), name))
             column++;
@@ -56,14 +51,14 @@ static bool names_every_wanted_column(const struct cursor *cursor) {
 
 /* For a row of the right width. */
 static enum row_kind kind_by_content(struct cursor *cursor) {
-    const struct reader *reader = cursor->reader;
-    struct slice first = as_name(cursor, reader_wanted_column(reader, 0));
+    const struct layout *layout = cursor->layout;
+    struct slice first = as_name(cursor, layout->wanted.items[0]);
     if ((!first.size || first.data[0] == '\x1a') &&
-        row_is_blank(csv_row_text(cursor->chunk, cursor->row), reader->header.delimiter))
+        row_is_blank(csv_row_text(cursor->chunk, cursor->row), layout->header.delimiter))
         return ROW_SKIPPED;
 
     struct name_hint hint = name_hint(first);
-    if (!(reader->name_hints[hint.letter] & hint.length))
+    if (!(layout->name_hints[hint.letter] & hint.length))
         return ROW_DATA;
     csv_split(cursor->chunk, cursor->row, cursor->ends, CSV_MAX_COLUMNS);
     if (repeats_header(cursor))
@@ -72,9 +67,9 @@ static enum row_kind kind_by_content(struct cursor *cursor) {
 }
 
 static enum row_kind kind_of_row(struct cursor *cursor) {
-    const struct csv_header *header = &cursor->reader->header;
+    const struct csv_header *header = &cursor->layout->header;
     uint64_t line = cursor_line(cursor);
-    if (line <= header->line || line >= cursor->reader->footer_line)
+    if (line <= header->line || line >= cursor->layout->footer_line)
         return line == header->line ? ROW_HEADER : ROW_SKIPPED;
     if (cursor->row->text_after_quote)
         return ROW_TEXT_AFTER_QUOTE;
@@ -93,41 +88,4 @@ bool cursor_next(struct cursor *cursor) {
     cursor->row = &csv_chunk_rows(cursor->chunk)[cursor->next++];
     cursor->kind = kind_of_row(cursor);
     return true;
-}
-
-bool cursor_check_columns(const struct cursor *cursor, rekey_error *error) {
-    return cursor->kind != ROW_OTHER_HEADER ||
-           FAIL(error, "%s:%" PRIu64 ": " OTHER_HEADER, reader_name(cursor->reader),
-                cursor_line(cursor));
-}
-
-static const char *delimiter_name(char delimiter) {
-    switch (delimiter) {
-    case ',':
-        return "commas";
-    case ';':
-        return "semicolons";
-    case '\t':
-        return "tabs";
-    default:
-        return "the delimiter";
-    }
-}
-
-void cursor_explain(const struct cursor *cursor, struct buffer *reason) {
-    const struct csv_header *header = &cursor->reader->header;
-    if (cursor->kind == ROW_TEXT_AFTER_QUOTE) {
-        buffer_printf(reason, "text follows a closing quote (within quotes, write a quote twice)");
-    } else if (cursor->kind == ROW_OTHER_HEADER) {
-        buffer_printf(reason, OTHER_HEADER);
-    } else {
-        buffer_printf(reason, "expected %zu field%s, found %zu ", header->column_count,
-                      plural(header->column_count), cursor->cell_count);
-        if (cursor->cell_count > header->column_count)
-            buffer_printf(reason, "(quote values that contain %s)",
-                          delimiter_name(header->delimiter));
-        else
-            buffer_printf(reason, "(quote values that contain line ends; for a footer, add "
-                                  "--skip-footer N)");
-    }
 }

@@ -1,10 +1,9 @@
 /* Steps through the rows of a chunk, and says what each is. */
 #pragma once
 
-#include "csv/reader.h"
-
-/* For reading on one thread: small enough to stay in its cache. */
-#define SEQUENTIAL_CHUNK ((struct chunk_size){256 * KIB, 8192})
+#include "csv/cell.h"
+#include "csv/layout.h"
+#include "csv/scanner.h"
 
 enum row_kind {
     ROW_DATA,
@@ -17,7 +16,7 @@ enum row_kind {
 };
 
 struct cursor {
-    const struct reader *reader;
+    const struct layout *layout;
     const struct csv_chunk *chunk;
     size_t next;
     size_t columns_needed;
@@ -30,7 +29,7 @@ struct cursor {
 };
 
 /* Only cells in the first `columns_needed` columns, and in the wanted ones, may be asked for. */
-void cursor_start(struct cursor *cursor, const struct reader *reader, const struct csv_chunk *chunk,
+void cursor_start(struct cursor *cursor, const struct layout *layout, const struct csv_chunk *chunk,
                   size_t columns_needed);
 
 /* False after the last row. */
@@ -42,10 +41,14 @@ static inline struct slice cursor_cell(const struct cursor *cursor, size_t colum
     return (struct slice){cursor->chunk->bytes.data + start, cursor->ends[column] - start};
 }
 
+/* In the column that the `index`th wanted name matched. */
+static inline struct slice cursor_wanted_cell(const struct cursor *cursor, size_t index) {
+    return cursor_cell(cursor, cursor->layout->wanted.items[index]);
+}
+
 /* With its line end. */
 static inline struct slice cursor_bytes(const struct cursor *cursor) {
-    const struct csv_row *row = cursor->row;
-    return (struct slice){cursor->chunk->bytes.data + row->start, row[1].start - row->start};
+    return csv_row_bytes(cursor->chunk, cursor->row);
 }
 
 static inline uint64_t cursor_line(const struct cursor *cursor) {
@@ -56,25 +59,6 @@ static inline bool cursor_is_on_last_row(const struct cursor *cursor) {
     return cursor->chunk->last && cursor->next == cursor->chunk->row_count;
 }
 
-/* Fails at a ROW_OTHER_HEADER. Setting it aside is not enough: the rows below it would be read by
- * the wrong columns. */
-MUST_USE bool cursor_check_columns(const struct cursor *cursor, rekey_error *error);
-
 static inline bool row_is_bad(enum row_kind kind) {
     return kind >= ROW_WRONG_WIDTH;
-}
-
-/* Appends what is wrong with a bad row, and what to try. */
-void cursor_explain(const struct cursor *cursor, struct buffer *reason);
-
-/* A name's first letter and its length as one bit, which rule out nearly every cell at once. */
-struct name_hint {
-    uint8_t letter;
-    uint32_t length;
-};
-
-static inline struct name_hint name_hint(struct slice name) {
-    const uint8_t lower_case = 0x20;
-    return (struct name_hint){name.size ? (uint8_t)name.data[0] | lower_case : 0,
-                              UINT32_C(1) << name.size % 32};
 }

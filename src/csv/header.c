@@ -30,7 +30,7 @@ bool names_are_alike(struct slice a, struct slice b) {
 }
 
 struct slice header_name(const struct csv_header *header, size_t column) {
-    const uint32_t *ends = (const uint32_t *)header->name_ends.data;
+    const uint32_t *ends = header->name_ends.items;
     return slice_from(slice_head(buffer_slice(&header->name_text), ends[column]),
                       column ? ends[column - 1] : 0);
 }
@@ -95,6 +95,6 @@ bool row_is_blank(struct slice row, char delimiter) {
 void header_free(struct csv_header *header) {
     buffer_free(&header->bytes);
     buffer_free(&header->name_text);
-    buffer_free(&header->name_ends);
+    vector_free(&header->name_ends);
     *header = (struct csv_header){0};
 }

@@ -1,7 +1,7 @@
 /* The header row: where it is, which delimiter it uses, and what its columns are called. */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/vector.h"
 
 struct csv_header {
     char delimiter;
@@ -10,7 +10,7 @@ struct csv_header {
     bool marked;         /* the file starts with a byte-order mark */
     size_t column_count;
     struct buffer name_text; /* the decoded names, end to end */
-    struct buffer name_ends; /* a uint32_t for each column */
+    VECTOR(uint32_t) name_ends;
 };
 
 /* Without outer spaces. */

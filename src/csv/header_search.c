@@ -11,10 +11,10 @@ enum {
 
 struct search {
     struct chunker *chunker;
-    struct column_names wanted;
+    struct words wanted;
     struct csv_chunk chunk;
     struct cell_decoder decoder;
-    struct buffer ends;
+    VECTOR(uint32_t) ends;
     struct csv_header candidate;
 
     struct csv_header *best; /* the header, or else the row that came nearest */
@@ -45,9 +45,8 @@ static void start_over(struct search *search, char delimiter) {
 }
 
 static bool end_name(struct csv_header *header, rekey_error *error) {
-    buffer_append(&header->name_ends, &(uint32_t){(uint32_t)header->name_text.size},
-                  sizeof(uint32_t));
-    return buffer_check(&header->name_text, error) && buffer_check(&header->name_ends, error);
+    vector_push(&header->name_ends, (uint32_t)header->name_text.size);
+    return buffer_check(&header->name_text, error) && vector_check(&header->name_ends, error);
 }
 
 static bool read_candidate(struct search *search, const struct csv_row *row, rekey_error *error) {
@@ -57,10 +56,10 @@ static bool read_candidate(struct search *search, const struct csv_row *row, rek
     header->line = chunk->first_line + row->line;
     header->column_count = csv_split(chunk, row, NULL, 0);
     buffer_clear(&header->name_text);
-    buffer_clear(&header->name_ends);
-    if (!buffer_reserve(&search->ends, header->column_count * sizeof(uint32_t)))
+    vector_clear(&header->name_ends);
+    if (!vector_reserve(&search->ends, header->column_count))
         return FAIL_MEMORY(error);
-    uint32_t *ends = (uint32_t *)search->ends.data;
+    uint32_t *ends = search->ends.items;
     csv_split(chunk, row, ends, header->column_count);
 
     for (size_t i = 0, start = row->start; i < header->column_count; start = ends[i++] + 1) {
@@ -84,7 +83,7 @@ static bool consider(struct search *search, const struct csv_row *row, rekey_err
     struct csv_header *candidate = &search->candidate, *best = search->best;
     size_t matches = 0, columns[2];
     for (size_t i = 0; i < search->wanted.count; i++)
-        matches += header_matches(candidate, search->wanted.names[i], columns) > 0;
+        matches += header_matches(candidate, search->wanted.items[i], columns) > 0;
     if (matches < search->best_matches)
         return true;
 
@@ -145,16 +144,10 @@ static bool check_signature(struct search *search, rekey_error *error) {
     buffer_clear(start);
     if (!source_read(&search->chunker->source, start, 64, error))
         return false;
-    if (slice_starts_with(buffer_slice(start), SLICE("\x1f\x8b")))
-        return FAIL(error,
-                    "%s: this is a gzip archive; give it a name that ends in .gz, or pipe it "
-                    "through zcat",
-                    search->chunker->name);
-    if (slice_starts_with(buffer_slice(start), SLICE("PK\3\4")) ||
-        slice_starts_with(buffer_slice(start), SLICE("\xd0\xcf\x11\xe0")))
-        return FAIL(error, "%s: this is a workbook or a zip archive; save or unpack it as CSV",
-                    search->chunker->name);
-    return true;
+    if (format_check_is_text(buffer_slice(start), error))
+        return true;
+    error_prefix(error, "%s: ", search->chunker->name);
+    return false;
 }
 
 static bool fail_not_found(struct search *search, rekey_error *error) {
@@ -171,8 +164,8 @@ static bool fail_not_found(struct search *search, rekey_error *error) {
     struct buffer lacking = {0}, seen = {0};
     size_t columns[2];
     for (size_t i = 0; i < search->wanted.count; i++)
-        if (!header_matches(nearest, search->wanted.names[i], columns))
-            buffer_printf(&lacking, "%s'%s'", lacking.size ? " or " : "", search->wanted.names[i]);
+        if (!header_matches(nearest, search->wanted.items[i], columns))
+            buffer_printf(&lacking, "%s'%s'", lacking.size ? " or " : "", search->wanted.items[i]);
     header_list(nearest, &seen);
     error_set(error, REKEY_FAILED,
               "%s: no column %s in the first %d rows (%s); line %" PRIu64 " has %s",
@@ -200,11 +193,11 @@ static bool find(struct search *search, struct slice delimiters, rekey_error *er
 static void search_free(struct search *search) {
     csv_chunk_free(&search->chunk);
     cell_decoder_free(&search->decoder);
-    buffer_free(&search->ends);
+    vector_free(&search->ends);
     header_free(&search->candidate);
 }
 
-bool header_find(struct chunker *chunker, char delimiter, struct column_names wanted,
+bool header_find(struct chunker *chunker, char delimiter, struct words wanted,
                  struct csv_header *header, rekey_error *error) {
     struct search search = {.chunker = chunker, .wanted = wanted, .best = header};
     bool ok = find(&search, delimiter ? (struct slice){&delimiter, 1} : SLICE(",;\t|"), error);

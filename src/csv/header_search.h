@@ -4,15 +4,9 @@
 #include "csv/chunker.h"
 #include "csv/header.h"
 
-/* The columns that a command needs, by the names that the user gave. */
-struct column_names {
-    const char *const *names;
-    size_t count; /* above 0 */
-};
-
 /* Finds the first of the first 100 rows that has all the wanted columns. `delimiter` is 0 to try
  * the usual ones. The header must be zeroed, and freed even after a failure. */
-MUST_USE bool header_find(struct chunker *chunker, char delimiter, struct column_names wanted,
+MUST_USE bool header_find(struct chunker *chunker, char delimiter, struct words wanted,
                           struct csv_header *header, rekey_error *error);
 
 /* For a file with no header: the first row that is not blank gives the number of columns. */

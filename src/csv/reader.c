@@ -1,20 +1,58 @@
 #include "csv/reader.h"
 
-#include "csv/cursor.h"
+#include "csv/header_search.h"
 
 #include <stdlib.h>
 
-bool reader_open(struct reader *reader, const char *path, const char *encoding,
-                 const char *scratch_folder, const struct stop *stop, rekey_error *error) {
-    *reader = (struct reader){.chunker.name = strcmp(path, "-") == 0 ? "stdin" : path,
-                              .footer_line = UINT64_MAX};
-    return source_open(&reader->chunker.source, path, encoding, scratch_folder, stop, error);
+struct reader {
+    struct reader_options options;
+    struct chunker chunker;
+    struct layout layout;
+};
+
+bool reader_open(struct location location, const struct reader_options *options,
+                 const struct runtime *runtime, struct reader **opened, rekey_error *error) {
+    struct reader *reader = malloc(sizeof *reader);
+    if (!reader)
+        return FAIL_MEMORY(error);
+    const char *name = location_label(location);
+    *reader = (struct reader){
+        *options, .chunker.name = name,
+        .layout = {name, .header.delimiter = options->delimiter, .footer_line = UINT64_MAX}};
+    if (!source_open(&reader->chunker.source, location, options->encoding, runtime, error)) {
+        reader_close(reader);
+        return false;
+    }
+    *opened = reader;
+    return true;
+}
+
+const struct layout *reader_layout(const struct reader *reader) {
+    return &reader->layout;
+}
+
+struct input *reader_input(struct reader *reader) {
+    return &reader->chunker.source.input;
+}
+
+void reader_rewind(struct reader *reader, bool last) {
+    chunker_rewind(&reader->chunker, reader->layout.header.delimiter, last);
+}
+
+bool reader_next(struct reader *reader, struct chunk_size size, struct csv_chunk *chunk,
+                 rekey_error *error) {
+    return chunker_next(&reader->chunker, size, chunk, error);
+}
+
+bool reader_met_malformed_text(const struct reader *reader) {
+    return reader->chunker.malformed;
 }
 
 bool reader_is_shorter_than(struct reader *reader, size_t size) {
     struct source *source = &reader->chunker.source;
-    if (!source->gzip)
-        return S_ISREG(source->input.status.st_mode) && source->input.status.st_size < (off_t)size;
+    struct file_facts facts = source->input.facts;
+    if (!source->codec || facts.size >= size)
+        return facts.type == FILE_REGULAR && facts.size < size;
     /* An archive's own note of its size cannot be trusted. A fault will come up again. */
     struct buffer text = {0};
     rekey_error fault;
@@ -35,7 +73,8 @@ bool reader_blame(const struct reader *reader, rekey_error *error) {
 
 bool reader_column(const struct reader *reader, const char *name, size_t *column,
                    rekey_error *error) {
-    return header_column(&reader->header, name, column, error) || reader_blame(reader, error);
+    return header_column(&reader->layout.header, name, column, error) ||
+           reader_blame(reader, error);
 }
 
 bool reader_check_unchanged(struct reader *reader, rekey_error *error) {
@@ -55,41 +94,46 @@ static bool find_footer(struct reader *reader, size_t row_count, rekey_error *er
     while (!chunk.last && (ok = reader_next(reader, SEQUENTIAL_CHUNK, &chunk, error))) {
         const struct csv_row *row = csv_chunk_rows(&chunk), *end = row + chunk.row_count;
         for (; row < end; row++)
-            if (chunk.first_line + row->line > reader->header.line &&
-                !row_is_blank(csv_row_text(&chunk, row), reader->header.delimiter))
+            if (chunk.first_line + row->line > reader->layout.header.line &&
+                !row_is_blank(csv_row_text(&chunk, row), reader->layout.header.delimiter))
                 last_lines[seen++ % row_count] = chunk.first_line + row->line;
     }
     if (seen)
-        reader->footer_line = last_lines[seen < row_count ? 0 : seen % row_count];
+        reader->layout.footer_line = last_lines[seen < row_count ? 0 : seen % row_count];
     csv_chunk_free(&chunk);
     free(last_lines);
     return ok;
 }
 
-bool reader_survey(struct reader *reader, const struct reader_options *options,
-                   struct column_names wanted, rekey_error *error) {
-    struct csv_header *header = &reader->header;
+bool reader_survey(struct reader *reader, struct words wanted, rekey_error *error) {
+    const struct reader_options *options = &reader->options;
+    struct csv_header *header = &reader->layout.header;
+    if (header->column_count)
+        return true; /* a pipe that is read a second time */
     if (!(options->no_header
               ? header_number_columns(&reader->chunker, options->delimiter, header, error)
               : header_find(&reader->chunker, options->delimiter, wanted, header, error)))
         return false;
     for (size_t i = 0; i < wanted.count; i++) {
         size_t column;
-        if (!reader_column(reader, wanted.names[i], &column, error))
+        if (!reader_column(reader, wanted.items[i], &column, error))
             return false;
-        buffer_append(&reader->wanted, &column, sizeof column);
+        vector_push(&reader->layout.wanted, column);
     }
     for (size_t i = 0; header->line && i < header->column_count; i++) {
         struct name_hint hint = name_hint(header_name(header, i));
-        reader->name_hints[hint.letter] |= hint.length;
+        reader->layout.name_hints[hint.letter] |= hint.length;
     }
-    return buffer_check(&reader->wanted, error) &&
+    return vector_check(&reader->layout.wanted, error) &&
            (!options->skip_footer || find_footer(reader, options->skip_footer, error));
 }
 
 void reader_close(struct reader *reader) {
+    if (!reader)
+        return;
     source_close(&reader->chunker.source);
     buffer_free(&reader->chunker.carry);
-    header_free(&reader->header);
-    buffer_free(&reader->wanted);
+    header_free(&reader->layout.header);
+    vector_free(&reader->layout.wanted);
+    free(reader);
 }

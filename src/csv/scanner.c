@@ -163,20 +163,20 @@ static bool scan_block(struct scanner *scanner, size_t base) {
 
 bool csv_scan(struct csv_chunk *chunk, struct csv_scan *scan, rekey_error *error) {
     size_t size = chunk->bytes.size, max_rows = size_min(scan->max_rows, size + 1);
-    buffer_clear(&chunk->separators);
-    buffer_clear(&chunk->rows);
+    vector_clear(&chunk->separators);
+    vector_clear(&chunk->rows);
     /* Later stages may read a block past any cell too. */
     if (!buffer_reserve(&chunk->bytes, BLOCK) ||
-        !buffer_reserve(&chunk->separators, (size / BLOCK + 1) * sizeof(uint64_t)) ||
-        !buffer_reserve(&chunk->rows, (max_rows + 1) * sizeof(struct csv_row)))
+        !vector_reserve(&chunk->separators, size / BLOCK + 1) ||
+        !vector_reserve(&chunk->rows, max_rows + 1))
         return FAIL_MEMORY(error);
     memset(chunk->bytes.data + size, 0, BLOCK);
 
-    struct csv_row *rows = (struct csv_row *)chunk->rows.data;
+    struct csv_row *rows = chunk->rows.items;
     struct scanner scanner = {.bytes = chunk->bytes.data,
                               .size = size,
                               .scan = scan,
-                              .separators = (uint64_t *)chunk->separators.data,
+                              .separators = chunk->separators.items,
                               .row = rows,
                               .rows_end = rows + max_rows};
     rows[0] = (struct csv_row){.start = (uint32_t)scan->start};
@@ -197,7 +197,7 @@ bool csv_scan(struct csv_chunk *chunk, struct csv_scan *scan, rekey_error *error
 
 size_t csv_split(const struct csv_chunk *chunk, const struct csv_row *row, uint32_t *ends,
                  size_t room) {
-    const uint64_t *separators = (const uint64_t *)chunk->separators.data;
+    const uint64_t *separators = chunk->separators.items;
     size_t count = 0, block = row->start / BLOCK, last = row->end / BLOCK;
     for (uint64_t wanted = ~UINT64_C(0) << row->start % BLOCK; block <= last; block++) {
         if (block == last)
@@ -222,6 +222,6 @@ size_t count_line_ends(struct slice text) {
 
 void csv_chunk_free(struct csv_chunk *chunk) {
     buffer_free(&chunk->bytes);
-    buffer_free(&chunk->separators);
-    buffer_free(&chunk->rows);
+    vector_free(&chunk->separators);
+    vector_free(&chunk->rows);
 }

@@ -4,7 +4,18 @@
  * text. Within a quoted field a doubled quote is text. LF, CRLF and CR all end rows. */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/vector.h"
+
+#define CSV_ROW_MAX_BYTES (16 * MIB)
+#define CSV_MAX_COLUMNS 16384
+
+/* A chunk passes `bytes` only to finish its first row. */
+struct chunk_size {
+    size_t bytes, rows;
+};
+
+/* For reading on one thread: small enough to stay in its cache. */
+#define SEQUENTIAL_CHUNK ((struct chunk_size){256 * KIB, 8192})
 
 struct csv_row {
     uint32_t start;
@@ -16,8 +27,8 @@ struct csv_row {
 /* Whole rows. A zeroed chunk is empty, and a used one can be filled again. */
 struct csv_chunk {
     struct buffer bytes;
-    struct buffer separators; /* a uint64_t for each 64 bytes; a bit is set where a cell ends */
-    struct buffer rows;       /* a struct csv_row for each row, then one for where they end */
+    VECTOR(uint64_t) separators; /* a bit for each byte, set where a cell ends */
+    VECTOR(struct csv_row) rows; /* room for each row, then one for where they end */
     size_t row_count;
     uint64_t first_line;
     bool last; /* of its file */
@@ -43,7 +54,17 @@ struct csv_scan {
 MUST_USE bool csv_scan(struct csv_chunk *chunk, struct csv_scan *scan, rekey_error *error);
 
 static inline const struct csv_row *csv_chunk_rows(const struct csv_chunk *chunk) {
-    return (const struct csv_row *)chunk->rows.data;
+    return chunk->rows.items;
+}
+
+/* Whether the chunk is the first of a file with a byte-order mark, which belongs to no row. */
+static inline bool chunk_has_mark(const struct csv_chunk *chunk) {
+    return csv_chunk_rows(chunk)->start > 0;
+}
+
+/* With its line end. */
+static inline struct slice csv_row_bytes(const struct csv_chunk *chunk, const struct csv_row *row) {
+    return (struct slice){chunk->bytes.data + row->start, row[1].start - row->start};
 }
 
 /* Without its line end. */

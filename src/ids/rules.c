@@ -212,35 +212,41 @@ enum id_verdict id_as_stored(const struct kind *kind, struct slice cell, struct 
     return id_from_cell(&without_tokens, cell, id);
 }
 
-static const char *reason_for(enum id_verdict verdict) {
-    switch (verdict) {
-    case ID_LOCALE_NUMBER:
-        return "means different numbers in different locales (export IDs as plain digits)";
-    case ID_DESTROYED:
-        return "is what a spreadsheet left of an ID (export again, with the column as text)";
-    case ID_TOO_MANY_DIGITS:
-        return "has more than 38 digits (such IDs need a kind with the rule text)";
-    case ID_TOO_LONG:
-        return "is longer than 400 bytes (is this the right column?)";
-    case ID_NOT_UTF8:
-        return "is not UTF-8 (name the file's encoding, as in --encoding windows-1252)";
-    case ID_CONTROL_CHARACTER:
-        return "holds a control character (remove it)";
-    case ID_LIKE_OTHER_KIND:
-        return "starts like name#, which marks other kinds in DynamoDB (use a kind other than "
-               "order)";
-    case ID_NOT_INTEGER:
-        return "is not a whole number";
-    case ID_MISSING:
-    case ID_GOOD:
-        break;
-    }
-    return "stands for a missing value";
+static const struct {
+    const char *cause, *reason;
+} VERDICTS[] = {
+    [ID_MISSING] = {"no ID", "stands for a missing value"},
+    [ID_NOT_INTEGER] = {"ID is not a whole number", "is not a whole number"},
+    [ID_LOCALE_NUMBER] =
+        {"ID with digit grouping",
+         "means different numbers in different locales (export IDs as plain digits)"},
+    [ID_DESTROYED] =
+        {"ID destroyed by a spreadsheet",
+         "is what a spreadsheet left of an ID (export again, with the column as text)"},
+    [ID_TOO_MANY_DIGITS] = {"ID is too long",
+                            "has more than 38 digits (such IDs need a kind with the rule text)"},
+    [ID_TOO_LONG] = {"ID is too long", "is longer than 400 bytes (is this the right column?)"},
+    [ID_NOT_UTF8] = {"not UTF-8",
+                     "is not UTF-8 (name the file's encoding, as in --encoding windows-1252)"},
+    [ID_CONTROL_CHARACTER] = {"control character in an ID",
+                              "holds a control character (remove it)"},
+    [ID_LIKE_OTHER_KIND] =
+        {"ID looks like another kind's",
+         "starts like name#, which marks other kinds in DynamoDB (use a kind other than order)"},
+    [ID_NO_SCOPE] =
+        {"no scope",
+         "gives no scope, and each ID of this kind needs one (SCOPE/ID, as in de/1001)"},
+    [ID_SLASH_IN_SCOPE] = {"slash in a scope",
+                           "holds a /, which no scope may (is this the right column?)"},
+};
+
+const char *id_cause(enum id_verdict verdict) {
+    return VERDICTS[verdict].cause;
 }
 
 void id_explain(const struct kind *kind, struct slice cell, enum id_verdict verdict,
                 struct buffer *reason) {
-    buffer_printf(reason, "%s %s", quoted(cell).text, reason_for(verdict));
+    buffer_printf(reason, "%s %s", quoted(cell).text, VERDICTS[verdict].reason);
     if (verdict == ID_NOT_INTEGER)
         buffer_printf(reason,
                       " (to allow such IDs: rekey init --kind %s:mixed; if it means no ID: "

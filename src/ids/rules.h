@@ -21,7 +21,9 @@ enum id_verdict {
     ID_TOO_LONG,
     ID_NOT_UTF8,
     ID_CONTROL_CHARACTER,
-    ID_LIKE_OTHER_KIND
+    ID_LIKE_OTHER_KIND,
+    ID_NO_SCOPE,
+    ID_SLASH_IN_SCOPE
 };
 
 /* Judges a decoded cell. For ID_GOOD, `id` is the part of `cell` to store. */
@@ -34,6 +36,9 @@ enum id_verdict id_as_stored(const struct kind *kind, struct slice cell, struct 
 /* Appends why `cell` was rejected and what to try, as in: "1,234" could be ... */
 void id_explain(const struct kind *kind, struct slice cell, enum id_verdict verdict,
                 struct buffer *reason);
+
+/* The same in a few words that quote nothing. */
+const char *id_cause(enum id_verdict verdict);
 
 /* Whether every kind takes `text` for a missing value: "", "NULL", "n/a" and the like. */
 bool is_missing_word(struct slice text);

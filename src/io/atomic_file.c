@@ -18,14 +18,17 @@ enum attempt {
     ATTEMPT_FAILED /* see errno */
 };
 
+static bool is_named(int descriptor, const char *path) {
+    struct stat opened, named;
+    return fstat(descriptor, &opened) == 0 && lstat(path, &named) == 0 &&
+           same_file(&opened, &named);
+}
+
 /* Only the holder of a draft's lock may rename or remove it. */
 static enum attempt lock_draft(const char *draft, int descriptor) {
     if (!file_try_lock(descriptor, F_WRLCK, 0))
         return errno == EAGAIN || errno == EACCES ? ATTEMPT_HELD : ATTEMPT_FAILED;
-    struct stat opened, named;
-    bool still_the_draft =
-        fstat(descriptor, &opened) == 0 && lstat(draft, &named) == 0 && same_file(&opened, &named);
-    return still_the_draft ? ATTEMPT_LOCKED : ATTEMPT_AGAIN;
+    return is_named(descriptor, draft) ? ATTEMPT_LOCKED : ATTEMPT_AGAIN;
 }
 
 static enum attempt try_new_draft(struct atomic_file *file, mode_t mode) {
@@ -49,6 +52,10 @@ static enum attempt try_new_draft(struct atomic_file *file, mode_t mode) {
     return attempt;
 }
 
+bool atomic_file_draft(const char *path, struct path *draft, rekey_error *error) {
+    return path_decorate(draft, path, ".", ".rekey-part", error);
+}
+
 bool atomic_file_open(struct atomic_file *file, const char *path, mode_t mode, double patience,
                       rekey_error *error) {
     file->descriptor = -1;
@@ -67,8 +74,7 @@ bool atomic_file_open(struct atomic_file *file, const char *path, mode_t mode, d
         realpath(path, target.text))
         path = target.text; /* keep the link, and replace what it points to */
     if (!path_format(&file->destination, error, "%s", path) ||
-        !path_format(&file->draft, error, "%s/.%.240s.rekey-part", path_folder(path).text,
-                     path_name(path)))
+        !atomic_file_draft(path, &file->draft, error))
         return false;
 
     mode_t allowed = replacing ? old.st_mode & mode : mode;
@@ -82,9 +88,11 @@ bool atomic_file_open(struct atomic_file *file, const char *path, mode_t mode, d
         if (attempt == ATTEMPT_HELD)
             clock_sleep(0.001);
     }
-    /* Undoes the umask. Where the file system refuses, the mode is merely stricter. */
-    if (replacing)
-        fchmod(file->descriptor, allowed);
+    /* A new file's mode is what the umask or the folder's ACL made of it. Until it is published,
+     * others may not read it, and keep only what they need to try its lock. */
+    struct stat made;
+    file->mode = replacing || fstat(file->descriptor, &made) != 0 ? allowed : made.st_mode & mode;
+    fchmod(file->descriptor, file->mode & 0622);
     return true;
 }
 
@@ -110,12 +118,22 @@ bool atomic_file_flush(struct atomic_file *file, rekey_error *error) {
     return ok;
 }
 
+/* Once the draft or its folder is removed, the name and the lock may be another run's. */
+static bool check_named(const struct atomic_file *file, rekey_error *error) {
+    return is_named(file->descriptor, file->draft.text) ||
+           FAIL(error, "cannot put %s in place: its draft or its folder was removed meanwhile",
+                file->destination.text);
+}
+
 bool atomic_file_publish(struct atomic_file *file, enum durability durability, rekey_error *error) {
     const char *path = file->destination.text;
     if (!atomic_file_flush(file, error))
         return false;
+    fchmod(file->descriptor, file->mode); /* refused only where files have no modes */
     if (durability == DURABLE && fsync(file->descriptor) != 0)
         return FAIL_ERRNO(error, "cannot write %s", path);
+    if (!check_named(file, error))
+        return false;
     if (rename(file->draft.text, path) != 0)
         return FAIL_ERRNO(error, "cannot put %s in place", path);
     bool closed = close(file->descriptor) == 0 || FAIL_ERRNO(error, "cannot write %s", path);
@@ -128,7 +146,8 @@ void atomic_file_discard(struct atomic_file *file) {
         return;
     bulk_writer_free(file->bulk);
     file->bulk = NULL;
-    unlink(file->draft.text);
+    if (is_named(file->descriptor, file->draft.text))
+        unlink(file->draft.text);
     close(file->descriptor);
     file->descriptor = -1;
 }

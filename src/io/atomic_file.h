@@ -10,6 +10,7 @@
 struct atomic_file {
     int descriptor; /* -1 when closed */
     struct path destination, draft;
+    mode_t mode;              /* once it is published */
     size_t size;              /* up to where `bulk` takes over */
     struct bulk_writer *bulk; /* for all but the start of a large file */
 };
@@ -18,6 +19,8 @@ enum durability {
     DURABLE,
     EXPENDABLE /* a power cut may lose it */
 };
+
+MUST_USE bool atomic_file_draft(const char *path, struct path *draft, rekey_error *error);
 
 /* Fails with REKEY_TRY_LATER if another writer still holds the destination after `patience`
  * seconds. A file that is replaced passes on those of its permissions that `mode` allows. */

@@ -1,8 +1,8 @@
 #include "io/bulk_writer.h"
 
+#include "base/background.h"
 #include "base/buffer.h"
 #include "base/files.h"
-#include "base/threads.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,14 +16,12 @@ enum {
 struct bulk_writer {
     int descriptor;
     const char *name;
-    pthread_t thread;
+
     char *blocks;  /* a ring */
     size_t filled; /* of the block after those handed over */
 
-    struct monitor monitor; /* guards the rest */
-    size_t handed_over, written;
-    bool closing;
-    rekey_error failure;
+    struct background thread;
+    size_t handed_over, taken; /* under its monitor */
 };
 
 static char *block_at(const struct bulk_writer *writer, size_t number) {
@@ -35,7 +33,16 @@ static void bypass_cache(const struct bulk_writer *writer, bool bypass) {
     fcntl(writer->descriptor, F_SETFL, bypass ? O_DIRECT : 0);
 }
 
-static bool write_block(const struct bulk_writer *writer, struct slice block, rekey_error *error) {
+static bool take_block(void *context) {
+    struct bulk_writer *writer = context;
+    bool any = writer->taken < writer->handed_over;
+    writer->taken += any;
+    return any;
+}
+
+static bool write_block(void *context, rekey_error *error) {
+    const struct bulk_writer *writer = context;
+    struct slice block = {block_at(writer, writer->taken - 1), BULK_BLOCK_SIZE};
     ssize_t written = write(writer->descriptor, block.data, block.size);
     if (written == (ssize_t)block.size)
         return true;
@@ -47,40 +54,19 @@ static bool write_block(const struct bulk_writer *writer, struct slice block, re
                       writer->name, error);
 }
 
-static void *write_blocks(void *context) {
-    struct bulk_writer *writer = context;
-    monitor_lock(&writer->monitor);
-    while (!writer->closing && !writer->failure.status) {
-        if (writer->written == writer->handed_over) {
-            monitor_wait(&writer->monitor);
-            continue;
-        }
-        struct slice block = {block_at(writer, writer->written), BULK_BLOCK_SIZE};
-        monitor_unlock(&writer->monitor);
-        rekey_error error;
-        bool ok = write_block(writer, block, &error);
-        monitor_lock(&writer->monitor);
-        if (!ok)
-            writer->failure = error;
-        writer->written++;
-        monitor_wake_all(&writer->monitor);
-    }
-    monitor_unlock(&writer->monitor);
-    return NULL;
-}
-
 bool bulk_writer_start(int descriptor, const char *name, struct bulk_writer **started,
                        rekey_error *error) {
     struct bulk_writer *writer = malloc(sizeof *writer);
     char *blocks = aligned_alloc(BULK_BLOCK_SIZE, BLOCKS * BULK_BLOCK_SIZE);
     if (writer && blocks) {
-        *writer = (struct bulk_writer){
-            .descriptor = descriptor, .name = name, .blocks = blocks, .monitor = MONITOR_INIT};
+        *writer = (struct bulk_writer){.descriptor = descriptor,
+                                       .name = name,
+                                       .blocks = blocks,
+                                       .thread = {take_block, write_block, writer}};
         prefer_huge_pages(blocks, BLOCKS * BULK_BLOCK_SIZE);
         bypass_cache(writer, true);
     }
-    if (writer && blocks ? thread_start(&writer->thread, write_blocks, writer, error)
-                         : FAIL_MEMORY(error)) {
+    if (writer && blocks ? background_start(&writer->thread, error) : FAIL_MEMORY(error)) {
         *started = writer;
         return true;
     }
@@ -92,13 +78,14 @@ bool bulk_writer_start(int descriptor, const char *name, struct bulk_writer **st
 /* Hands over `count` full blocks, and waits until at most `backlog` are unwritten. */
 static bool hand_over(struct bulk_writer *writer, size_t count, size_t backlog,
                       rekey_error *error) {
-    monitor_lock(&writer->monitor);
+    monitor_lock(&writer->thread.monitor);
     writer->handed_over += count;
-    monitor_wake_all(&writer->monitor);
-    while (!writer->failure.status && writer->handed_over - writer->written > backlog)
-        monitor_wait(&writer->monitor);
-    bool ok = error_check_kept(&writer->failure, error);
-    monitor_unlock(&writer->monitor);
+    monitor_wake_all(&writer->thread.monitor);
+    while (!writer->thread.failure.status &&
+           writer->handed_over - writer->taken + writer->thread.busy > backlog)
+        monitor_wait(&writer->thread.monitor);
+    bool ok = error_check_kept(&writer->thread.failure, error);
+    monitor_unlock(&writer->thread.monitor);
     return ok;
 }
 
@@ -126,11 +113,7 @@ bool bulk_writer_finish(struct bulk_writer *writer, rekey_error *error) {
 void bulk_writer_free(struct bulk_writer *writer) {
     if (!writer)
         return;
-    monitor_lock(&writer->monitor);
-    writer->closing = true;
-    monitor_wake_all(&writer->monitor);
-    monitor_unlock(&writer->monitor);
-    pthread_join(writer->thread, NULL);
+    background_stop(&writer->thread);
     free(writer->blocks);
     free(writer);
 }

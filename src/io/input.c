@@ -7,21 +7,25 @@
 #include <unistd.h>
 
 static bool is_regular(const struct input *input) {
-    return S_ISREG(input->status.st_mode);
+    return input->facts.type == FILE_REGULAR;
 }
 
-bool input_open(struct input *input, const char *path, const char *scratch_folder,
-                const struct stop *stop, rekey_error *error) {
-    *input = (struct input){.owns_descriptor = strcmp(path, "-") != 0,
+bool input_open(struct input *input, struct location location, const struct runtime *runtime,
+                rekey_error *error) {
+    const char *path = location.text;
+    struct stat status;
+    *input = (struct input){.owns_descriptor = location.type == LOCATION_PATH,
                             .recording = true,
-                            .recorded = SPOOL_IN(scratch_folder),
-                            .stop = stop};
+                            .recorded = SPOOL_IN(runtime->work_dir),
+                            .stop = runtime->stop};
     /* O_NONBLOCK: opening a named pipe would otherwise wait, deaf to the stop. */
     input->descriptor =
         input->owns_descriptor ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : STDIN_FILENO;
-    if (input->descriptor < 0 || fstat(input->descriptor, &input->status) != 0)
+    if (input->descriptor < 0 || fstat(input->descriptor, &status) != 0)
         return FAIL_ERRNO(error, "cannot read %s", path);
-    if (S_ISDIR(input->status.st_mode))
+    input->facts = file_facts_of(&status);
+    input->modified = status.st_mtim;
+    if (input->facts.type == FILE_FOLDER)
         return FAIL(error, "%s is a folder; name the files in it", path);
     if (is_regular(input))
         input->origin = lseek(input->descriptor, 0, SEEK_CUR);
@@ -36,8 +40,8 @@ bool input_check_unchanged(const struct input *input, rekey_error *error) {
     struct stat now;
     if (fstat(input->descriptor, &now) != 0)
         return FAIL_ERRNO(error, "cannot read");
-    return (now.st_size == input->status.st_size &&
-            memcmp(&now.st_mtim, &input->status.st_mtim, sizeof now.st_mtim) == 0) ||
+    return ((uint64_t)now.st_size == input->facts.size &&
+            memcmp(&now.st_mtim, &input->modified, sizeof now.st_mtim) == 0) ||
            FAIL(error, "the file changed while it was being read; run again once it is whole");
 }
 
@@ -95,6 +99,8 @@ bool input_read(struct input *input, struct buffer *bytes, size_t size, rekey_er
                : is_replaying(input) ? replay
                                      : read_pipe)(input, bytes, size, error);
     input->position += bytes->size - before;
+    if (!input->recording)
+        checksum_add(&input->checksum, slice_from(buffer_slice(bytes), before));
     return ok;
 }
 
@@ -112,4 +118,5 @@ void input_close(struct input *input) {
     if (input->owns_descriptor && input->descriptor >= 0)
         close(input->descriptor);
     spool_free(&input->recorded);
+    checksum_finish(&input->checksum);
 }

@@ -1,25 +1,30 @@
 /* The bytes of a file or pipe, as they are stored. The start can be read again, even of a pipe. */
 #pragma once
 
-#include "base/files.h"
-#include "base/stop.h"
+#include "io/checksum.h"
+#include "io/location.h"
+
 #include "io/spool.h"
 
 struct input {
+    /* For others to read. */
+    struct file_facts facts; /* when it was opened */
+    uint64_t position;
+    struct checksum checksum; /* once started, of the last pass */
+    atomic_bool abandoned;    /* another thread sets this to end a wait for a pipe */
+
     int descriptor;
     bool owns_descriptor;
-    struct stat status; /* when it was opened */
-    off_t origin;       /* where a regular file starts; standard input may be part-way through */
-    uint64_t position;
+    struct timespec modified;
+    off_t origin; /* where a regular file starts; standard input may be part-way through */
     bool recording;
     struct spool recorded;
     const struct stop *stop;
-    atomic_bool abandoned; /* another thread sets this to end a wait for a pipe */
 };
 
-/* "-" is standard input. Call input_close() even after a failure. */
-MUST_USE bool input_open(struct input *input, const char *path, const char *scratch_folder,
-                         const struct stop *stop, rekey_error *error);
+/* Call input_close() even after a failure. */
+MUST_USE bool input_open(struct input *input, struct location location,
+                         const struct runtime *runtime, rekey_error *error);
 
 /* Appends up to `size` bytes; none means the end. Fails if a regular file has changed. */
 MUST_USE bool input_read(struct input *input, struct buffer *bytes, size_t size,

@@ -1,13 +1,10 @@
 #include "io/output.h"
 
 #include "io/atomic_file.h"
+#include "io/stream.h"
 
-#include <endian.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-#define ZLIB_CONST
-#include <zlib.h>
 
 struct output {
     struct stream *stream; /* or else a file */
@@ -15,11 +12,11 @@ struct output {
     struct barrier barrier;
     const struct stop *stop;
 
-    /* Blocks are deflated apart and joined into one gzip member, since some readers stop after the
-     * first member. */
-    bool gzip;
-    bool started;
-    uint32_t checksum, plain_size;
+    const struct codec *codec; /* or NULL */
+    struct packing packing;
+    struct buffer framing;
+    uint64_t size;
+    struct checksum checksum;
 };
 
 static bool is_standard_output(const struct stat *status) {
@@ -27,26 +24,29 @@ static bool is_standard_output(const struct stat *status) {
     return fstat(STDOUT_FILENO, &standard) == 0 && same_file(status, &standard);
 }
 
-static bool open_destination(struct output *output, const char *path, mode_t mode,
+static bool open_destination(struct output *output, struct location location, mode_t mode,
                              rekey_error *error) {
     struct stat status;
-    bool exists = stat(path, &status) == 0;
-    if (strcmp(path, "-") == 0 || (exists && is_standard_output(&status)))
+    bool exists = stat(location.text, &status) == 0;
+    if (location.type == LOCATION_STDOUT || (exists && is_standard_output(&status)))
         return stream_open(NULL, output->barrier, output->stop, &output->stream, error);
     if (exists && !S_ISREG(status.st_mode))
-        return stream_open(path, output->barrier, output->stop, &output->stream, error);
-    return atomic_file_open(&output->file, path, mode, 0, error);
+        return stream_open(location.text, output->barrier, output->stop, &output->stream, error);
+    return atomic_file_open(&output->file, location.text, mode, 0, error);
 }
 
-bool output_open(const char *path, mode_t mode, struct barrier barrier, const struct stop *stop,
-                 struct output **opened, rekey_error *error) {
+bool output_open(struct location location, struct output_options options,
+                 const struct runtime *runtime, struct output **opened, rekey_error *error) {
     struct output *output = malloc(sizeof *output);
     if (!output)
         return FAIL_MEMORY(error);
-    *output = (struct output){
-        .file.descriptor = -1, .barrier = barrier, .stop = stop, .gzip = path_is_gzip(path)};
-    if (!open_destination(output, path, mode, error)) {
-        free(output);
+    *output = (struct output){.file.descriptor = -1,
+                              .barrier = options.barrier,
+                              .stop = runtime->stop,
+                              .codec = format_codec(location.text)};
+    if (!open_destination(output, location, options.mode, error) ||
+        (options.checksum && !checksum_start(&output->checksum, error))) {
+        output_close(output);
         return false;
     }
     *opened = output;
@@ -54,66 +54,40 @@ bool output_open(const char *path, mode_t mode, struct barrier barrier, const st
 }
 
 bool output_pack(const struct output *output, struct output_block *block, rekey_error *error) {
-    if (!buffer_check(&block->plain, error))
-        return false;
-    if (!output->gzip)
-        return true;
-
-    struct slice plain = buffer_slice(&block->plain);
-    z_stream deflater = {.next_in = (const Bytef *)plain.data, .avail_in = (uInt)plain.size};
-    /* UUIDs are random, so higher levels gain little for several times the work. */
-    if (deflateInit2(&deflater, Z_BEST_SPEED, Z_DEFLATED, -MAX_WBITS, 8, Z_DEFAULT_STRATEGY) !=
-        Z_OK)
-        return FAIL_MEMORY(error);
-    const size_t flush_marker = 16;
-    size_t room = deflateBound(&deflater, plain.size) + flush_marker;
-    buffer_clear(&block->compressed);
-    deflater.next_out = buffer_extend(&block->compressed, room);
-    deflater.avail_out = (uInt)room;
-    bool ok = deflater.next_out && deflate(&deflater, Z_SYNC_FLUSH) == Z_OK && deflater.avail_out;
-    block->compressed.size = deflater.total_out;
-    block->checksum = (uint32_t)crc32_z(0, (const Bytef *)plain.data, plain.size);
-    deflateEnd(&deflater);
-    return ok || FAIL_MEMORY(error);
+    return buffer_check(&block->plain, error) &&
+           (!output->codec || output->codec->pack(block, error));
 }
 
-static bool put(struct output *output, struct slice bytes, rekey_error *error) {
+static bool put(struct output *output, const struct buffer *buffer, rekey_error *error) {
+    struct slice bytes = buffer_slice(buffer);
+    output->size += bytes.size;
+    checksum_add(&output->checksum, bytes);
     return output->stream ? stream_write(output->stream, bytes, error)
                           : atomic_file_write(&output->file, bytes, error);
 }
 
-static bool put_compressed(struct output *output, struct slice bytes, rekey_error *error) {
-    bool first = !output->started;
-    output->started = true;
-    /* The header holds no name and no time, so equal data gives equal files. */
-    return (!first || put(output, SLICE("\x1f\x8b\x08\0\0\0\0\0\0\x03"), error)) &&
-           put(output, bytes, error);
+static bool put_framing(struct output *output, const struct output_block *block,
+                        rekey_error *error) {
+    if (!output->codec)
+        return true;
+    buffer_clear(&output->framing);
+    output->codec->frame(&output->packing, block, &output->framing);
+    return buffer_check(&output->framing, error) && put(output, &output->framing, error);
 }
 
 bool output_write(struct output *output, struct output_block *block, rekey_error *error) {
-    struct slice plain = buffer_slice(&block->plain);
+    bool ok = put_framing(output, block, error) &&
+              put(output, output->codec ? &block->packed : &block->plain, error);
     buffer_clear(&block->plain);
-    if (!output->gzip)
-        return put(output, plain, error);
-    output->checksum =
-        (uint32_t)crc32_combine(output->checksum, block->checksum, (z_off_t)plain.size);
-    output->plain_size += (uint32_t)plain.size;
-    return put_compressed(output, buffer_slice(&block->compressed), error);
+    return ok;
 }
 
 bool output_pack_and_write(struct output *output, struct output_block *block, rekey_error *error) {
     return output_pack(output, block, error) && output_write(output, block, error);
 }
 
-static bool end_gzip(struct output *output, rekey_error *error) {
-    const struct slice last_block = SLICE("\x03\0");
-    uint32_t trailer[] = {htole32(output->checksum), htole32(output->plain_size)};
-    return put_compressed(output, last_block, error) &&
-           put(output, (struct slice){(const char *)trailer, sizeof trailer}, error);
-}
-
 bool output_publish(struct output *output, rekey_error *error) {
-    if (output->gzip && !end_gzip(output, error))
+    if (!put_framing(output, NULL, error))
         return false;
     if (output->stream)
         return stream_flush(output->stream, error);
@@ -121,15 +95,33 @@ bool output_publish(struct output *output, rekey_error *error) {
            stop_check(output->stop, error) && atomic_file_publish(&output->file, DURABLE, error);
 }
 
+uint64_t output_size(const struct output *output) {
+    return output->size;
+}
+
+struct checksum_text output_checksum(struct output *output) {
+    return checksum_finish(&output->checksum);
+}
+
 void output_close(struct output *output) {
     if (!output)
         return;
     stream_close(output->stream);
     atomic_file_discard(&output->file);
+    buffer_free(&output->framing);
+    checksum_finish(&output->checksum);
     free(output);
 }
 
 void output_block_free(struct output_block *block) {
     buffer_free(&block->plain);
-    buffer_free(&block->compressed);
+    buffer_free(&block->packed);
+}
+
+bool output_save(struct location location, struct slice bytes, const struct runtime *runtime,
+                 rekey_error *error) {
+    (void)runtime;
+    return location.type == LOCATION_STDOUT
+               ? file_write(STDOUT_FILENO, bytes, "standard output", error)
+               : side_file_replace(location.text, bytes, error);
 }

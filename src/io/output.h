@@ -1,24 +1,24 @@
 /* Where a command's data goes: a file that is published whole, or a stream ("-", a named pipe, a
- * device). A name that ends in .gz is compressed. Nothing can be seen before the barrier. */
+ * device). It is compressed if its name calls for that. Nothing can be seen before the barrier. */
 #pragma once
 
-#include "base/buffer.h"
-#include "io/stream.h"
+#include "base/barrier.h"
+#include "io/formats.h"
 
 #include <sys/types.h>
 
 struct output;
 
-/* Bytes on their way out. Fill `plain`; the rest belongs to output_pack(). Start from zeros. */
-struct output_block {
-    struct buffer plain;
-    struct buffer compressed;
-    uint32_t checksum;
+struct output_options {
+    mode_t mode;
+    struct barrier barrier;
+    bool checksum;
 };
 
-/* Locks a file; fails with REKEY_TRY_LATER if another run holds it. `path` is borrowed. */
-MUST_USE bool output_open(const char *path, mode_t mode, struct barrier barrier,
-                          const struct stop *stop, struct output **output, rekey_error *error);
+/* Locks a file; fails with REKEY_TRY_LATER if another run holds it. Borrows its arguments. */
+MUST_USE bool output_open(struct location location, struct output_options options,
+                          const struct runtime *runtime, struct output **output,
+                          rekey_error *error);
 
 /* The costly half of writing a block, which may run on many threads at once. */
 MUST_USE bool output_pack(const struct output *output, struct output_block *block,
@@ -33,7 +33,15 @@ MUST_USE bool output_pack_and_write(struct output *output, struct output_block *
 
 MUST_USE bool output_publish(struct output *output, rekey_error *error);
 
+/* Of the bytes as they were stored. For after output_publish(). */
+uint64_t output_size(const struct output *output);
+struct checksum_text output_checksum(struct output *output);
+
 /* Discards whatever is not published, and unlocks. Accepts NULL. */
 void output_close(struct output *output);
 
 void output_block_free(struct output_block *block);
+
+/* Writes a small side file such as a report, whole and as it is. A power cut may lose it. */
+MUST_USE bool output_save(struct location location, struct slice bytes,
+                          const struct runtime *runtime, rekey_error *error);

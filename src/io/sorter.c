@@ -2,6 +2,7 @@
 #include "io/sorter.h"
 
 #include "base/sort.h"
+#include "base/vector.h"
 #include "io/spool.h"
 
 #include <stdlib.h>
@@ -16,20 +17,13 @@ struct spilled_run {
 struct sorter {
     size_t memory;
     const struct stop *stop;
-    struct buffer bytes, items; /* the run in memory */
+    struct buffer bytes; /* of the run in memory */
+    VECTOR(struct sort_item) items;
     size_t next_item;
     struct spool spool;
-    struct buffer runs; /* while merging, a heap with the least record first */
+    VECTOR(struct spilled_run) runs; /* while merging, a heap with the least record first */
     bool taking;
 };
-
-static size_t item_count(const struct sorter *sorter) {
-    return sorter->items.size / sizeof(struct sort_item);
-}
-
-static size_t run_count(const struct sorter *sorter) {
-    return sorter->runs.size / sizeof(struct spilled_run);
-}
 
 bool sorter_create(const char *scratch_folder, size_t memory, const struct stop *stop,
                    struct sorter **sorter, rekey_error *error) {
@@ -41,14 +35,14 @@ bool sorter_create(const char *scratch_folder, size_t memory, const struct stop 
 }
 
 static void sort_in_memory(struct sorter *sorter) {
-    sort_items((struct sort_item *)sorter->items.data, item_count(sorter),
-               buffer_slice(&sorter->bytes).data, sorter->stop);
+    sort_items(sorter->items.items, vector_count(&sorter->items), buffer_slice(&sorter->bytes).data,
+               sorter->stop);
 }
 
 static struct slice record_in_memory(const struct sorter *sorter, size_t index) {
-    const struct sort_item *items = (const struct sort_item *)sorter->items.data;
+    const struct sort_item *items = sorter->items.items;
     const char *bytes = buffer_slice(&sorter->bytes).data;
-    if (index + 16 < item_count(sorter))
+    if (index + 16 < vector_count(&sorter->items))
         __builtin_prefetch(bytes + items[index + 16].offset);
     return (struct slice){bytes + items[index].offset, items[index].size};
 }
@@ -56,7 +50,7 @@ static struct slice record_in_memory(const struct sorter *sorter, size_t index) 
 static bool spill_run(struct sorter *sorter, rekey_error *error) {
     sort_in_memory(sorter);
     struct spilled_run run = {.next = spool_size(&sorter->spool)};
-    for (size_t i = 0; i < item_count(sorter); i++) {
+    for (size_t i = 0; i < vector_count(&sorter->items); i++) {
         struct slice record = record_in_memory(sorter, i);
         uint32_t size = (uint32_t)record.size;
         if (!spool_append(&sorter->spool, (struct slice){(char *)&size, sizeof size}, error) ||
@@ -64,20 +58,20 @@ static bool spill_run(struct sorter *sorter, rekey_error *error) {
             return false;
     }
     run.end = spool_size(&sorter->spool);
-    buffer_append(&sorter->runs, &run, sizeof run);
+    vector_push(&sorter->runs, run);
     buffer_clear(&sorter->bytes);
-    buffer_clear(&sorter->items);
-    return buffer_check(&sorter->runs, error) && stop_check(sorter->stop, error);
+    vector_clear(&sorter->items);
+    return vector_check(&sorter->runs, error) && stop_check(sorter->stop, error);
 }
 
 bool sorter_add(struct sorter *sorter, struct slice record, rekey_error *error) {
-    bool full = sorter->bytes.size + sorter->items.size + record.size > sorter->memory;
-    if (full && item_count(sorter) && !spill_run(sorter, error))
+    bool full = sorter->bytes.size + sorter->items.bytes.size + record.size > sorter->memory;
+    if (full && vector_count(&sorter->items) && !spill_run(sorter, error))
         return false;
     struct sort_item item = {.offset = (uint32_t)sorter->bytes.size, .size = (uint32_t)record.size};
     buffer_append_slice(&sorter->bytes, record);
-    buffer_append(&sorter->items, &item, sizeof item);
-    return buffer_check(&sorter->bytes, error) && buffer_check(&sorter->items, error);
+    vector_push(&sorter->items, item);
+    return buffer_check(&sorter->bytes, error) && vector_check(&sorter->items, error);
 }
 
 /* Gives the run's next `size` bytes. */
@@ -86,7 +80,7 @@ static bool take(struct sorter *sorter, struct spilled_run *run, size_t size, st
     if (run->loaded.size - run->taken < size) {
         buffer_drop_front(&run->loaded, run->taken);
         run->taken = 0;
-        size_t share = size_min(256 * KIB, sorter->memory / run_count(sorter));
+        size_t share = size_min(256 * KIB, sorter->memory / vector_count(&sorter->runs));
         size_t more = size_min(size_max(size, share) - run->loaded.size, run->end - run->next);
         char *room = buffer_extend(&run->loaded, more);
         if (!room)
@@ -125,42 +119,42 @@ static bool start_merging(struct sorter *sorter, rekey_error *error) {
     if (!spill_run(sorter, error))
         return false;
     buffer_free(&sorter->bytes);
-    buffer_free(&sorter->items);
-    struct spilled_run *runs = (struct spilled_run *)sorter->runs.data;
-    for (size_t i = run_count(sorter); i--;) {
+    vector_free(&sorter->items);
+    struct spilled_run *runs = sorter->runs.items;
+    for (size_t i = vector_count(&sorter->runs); i--;) {
         if (!advance(sorter, &runs[i], error))
             return false;
-        sift_down(runs, run_count(sorter), i);
+        sift_down(runs, vector_count(&sorter->runs), i);
     }
     return true;
 }
 
 static bool drop_least(struct sorter *sorter, rekey_error *error) {
-    struct spilled_run *runs = (struct spilled_run *)sorter->runs.data;
+    struct spilled_run *runs = sorter->runs.items;
     if (runs->next == runs->end && runs->taken == runs->loaded.size) {
         buffer_free(&runs->loaded);
-        sorter->runs.size -= sizeof *runs;
-        runs[0] = runs[run_count(sorter)];
+        sorter->runs.bytes.size -= sizeof *runs;
+        runs[0] = runs[vector_count(&sorter->runs)];
     } else if (!advance(sorter, runs, error)) {
         return false;
     }
-    sift_down(runs, run_count(sorter), 0);
+    sift_down(runs, vector_count(&sorter->runs), 0);
     return true;
 }
 
 bool sorter_next(struct sorter *sorter, struct slice *record, rekey_error *error) {
     bool first = !sorter->taking;
     sorter->taking = true;
-    if (!run_count(sorter)) {
+    if (!vector_count(&sorter->runs)) {
         if (first)
             sort_in_memory(sorter);
     } else if (!(first ? start_merging(sorter, error) : drop_least(sorter, error))) {
         return false;
     }
 
-    if (run_count(sorter))
-        *record = ((struct spilled_run *)sorter->runs.data)->record;
-    else if (sorter->next_item < item_count(sorter))
+    if (vector_count(&sorter->runs))
+        *record = sorter->runs.items->record;
+    else if (sorter->next_item < vector_count(&sorter->items))
         *record = record_in_memory(sorter, sorter->next_item++);
     else
         *record = (struct slice){0};
@@ -170,11 +164,11 @@ bool sorter_next(struct sorter *sorter, struct slice *record, rekey_error *error
 void sorter_free(struct sorter *sorter) {
     if (!sorter)
         return;
-    for (size_t i = 0; i < run_count(sorter); i++)
-        buffer_free(&((struct spilled_run *)sorter->runs.data)[i].loaded);
-    buffer_free(&sorter->runs);
+    for (size_t i = 0; i < vector_count(&sorter->runs); i++)
+        buffer_free(&sorter->runs.items[i].loaded);
+    vector_free(&sorter->runs);
     buffer_free(&sorter->bytes);
-    buffer_free(&sorter->items);
+    vector_free(&sorter->items);
     spool_free(&sorter->spool);
     free(sorter);
 }

@@ -4,44 +4,18 @@
 
 #define BLOCK_SIZE (64 * KIB)
 
-static bool inflate_some(struct source *source, struct buffer *bytes, size_t size,
-                         rekey_error *error) {
-    z_stream *inflater = &source->inflater;
-    if (source->between_members)
-        inflateReset(inflater);
-    inflater->next_out = (Bytef *)bytes->data + bytes->size;
-    inflater->avail_out = (uInt)size;
-    int code = inflate(inflater, Z_NO_FLUSH);
-    bytes->size += size - inflater->avail_out;
-    source->between_members = code == Z_STREAM_END;
-    if (code == Z_MEM_ERROR)
-        return FAIL_MEMORY(error);
-    return code == Z_OK || code == Z_STREAM_END ||
-           FAIL(error, "not a sound gzip archive (%s); fetch it again, or drop .gz from its name",
-                inflater->msg ? inflater->msg : zError(code));
-}
-
 static bool read_unpacked(struct source *source, struct buffer *bytes, size_t size,
                           rekey_error *error) {
-    if (!source->gzip)
+    if (!source->codec)
         return input_read(&source->input, bytes, size, error);
-    if (!buffer_reserve(bytes, size))
-        return FAIL_MEMORY(error);
-    for (size_t before = bytes->size; bytes->size == before;) {
-        if (!source->inflater.avail_in) {
-            buffer_clear(&source->packed);
-            if (!input_read(&source->input, &source->packed, BLOCK_SIZE, error))
-                return false;
-            if (!source->packed.size)
-                return source->between_members ||
-                       FAIL(error, "the gzip archive is cut off; fetch it again");
-            source->inflater.next_in = (const Bytef *)source->packed.data;
-            source->inflater.avail_in = (uInt)source->packed.size;
-        }
-        if (!inflate_some(source, bytes, size, error))
-            return false;
-    }
-    return true;
+    return (source->unpacker || source->codec->start(&source->input, &source->unpacker, error)) &&
+           source->codec->unpack(source->unpacker, bytes, size, error);
+}
+
+static void stop_unpacking(struct source *source) {
+    if (source->unpacker)
+        source->codec->free(source->unpacker);
+    source->unpacker = NULL;
 }
 
 static bool read_converted(struct source *source, struct buffer *text, size_t size,
@@ -83,14 +57,13 @@ bool source_read(struct source *source, struct buffer *text, size_t size, rekey_
 }
 
 bool source_has_stalled(const struct source *source) {
-    return !source->inflater.avail_in && source->encoded_used == source->encoded.size &&
-           input_has_stalled(&source->input);
+    return !(source->unpacker && source->codec->holds_more(source->unpacker)) &&
+           source->encoded_used == source->encoded.size && input_has_stalled(&source->input);
 }
 
 void source_rewind(struct source *source, bool last) {
+    stop_unpacking(source);
     input_rewind(&source->input, last);
-    source->between_members = true;
-    source->inflater.avail_in = 0;
     source->encoded_used = source->encoded.size = 0;
     if (source->encoding)
         iconv(source->converter, NULL, NULL, NULL, NULL);
@@ -135,25 +108,22 @@ static bool choose_encoding(struct source *source, const char *named, rekey_erro
     return true;
 }
 
-bool source_open(struct source *source, const char *path, const char *encoding,
-                 const char *scratch_folder, const struct stop *stop, rekey_error *error) {
-    const int gzip_only = 16 + MAX_WBITS;
-    *source = (struct source){.gzip = path_is_gzip(path), .between_members = true};
-    if (!input_open(&source->input, path, scratch_folder, stop, error))
+bool source_open(struct source *source, struct location location, const char *encoding,
+                 const struct runtime *runtime, rekey_error *error) {
+    *source = (struct source){.codec = format_codec(location.text)};
+    if (!input_open(&source->input, location, runtime, error))
         return false;
-    if (source->gzip && inflateInit2(&source->inflater, gzip_only) != Z_OK)
-        return FAIL_MEMORY(error);
     if (choose_encoding(source, encoding, error))
         return true;
-    error_prefix(error, "%s: ", path);
+    error_prefix(error, "%s: ", location_label(location));
     return false;
 }
 
 void source_close(struct source *source) {
+    stop_unpacking(source);
     input_close(&source->input);
-    inflateEnd(&source->inflater);
     if (source->encoding)
         iconv_close(source->converter);
-    buffer_free(&source->packed);
+
     buffer_free(&source->encoded);
 }

@@ -1,23 +1,18 @@
-/* The text of an input: unpacked if its name ends in .gz, and turned into UTF-8 if it has a UTF-16
+/* The text of an input: unpacked if its name calls for it, and turned into UTF-8 if it has a UTF-16
  * byte-order mark or a named encoding. Any other bytes pass through. */
 #pragma once
 
-#include "io/input.h"
+#include "io/formats.h"
 
 #include <iconv.h>
-
-#define ZLIB_CONST
-#include <zlib.h>
 
 #define BYTE_ORDER_MARK SLICE("\xef\xbb\xbf")
 
 struct source {
     struct input input;
 
-    bool gzip;
-    bool between_members;
-    z_stream inflater;
-    struct buffer packed;
+    const struct codec *codec; /* or NULL */
+    void *unpacker;            /* made at the first read of each pass */
 
     const char *encoding; /* NULL if the bytes pass through */
     iconv_t converter;
@@ -29,8 +24,8 @@ bool encoding_is_known(const char *name);
 
 /* A byte-order mark overrules `encoding`, which may be NULL. Call source_close() even after a
  * failure. */
-MUST_USE bool source_open(struct source *source, const char *path, const char *encoding,
-                          const char *scratch_folder, const struct stop *stop, rekey_error *error);
+MUST_USE bool source_open(struct source *source, struct location location, const char *encoding,
+                          const struct runtime *runtime, rekey_error *error);
 
 /* Appends up to about `size` bytes; none means the end. Messages do not name the file. */
 MUST_USE bool source_read(struct source *source, struct buffer *text, size_t size,

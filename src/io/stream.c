@@ -1,9 +1,9 @@
 #include "io/stream.h"
 
+#include "base/background.h"
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/files.h"
-#include "base/threads.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -21,13 +21,9 @@ struct stream {
     bool may_block; /* for as long as the other end pleases */
     struct barrier barrier;
     const struct stop *stop;
-    pthread_t thread;
-    atomic_bool closing;
-
-    struct monitor monitor;
-    struct buffer held, leaving;
-    bool busy;
-    rekey_error failure;
+    struct background thread;
+    struct buffer held; /* under its monitor */
+    struct buffer leaving;
 };
 
 /* How much a write can take without blocking, once poll() says that it can take some. The
@@ -43,10 +39,21 @@ static size_t room_in(const struct stream *stream) {
                                                          : PIPE_BUF);
 }
 
-static bool release(struct stream *stream, struct slice bytes, rekey_error *error) {
+static bool take_held(void *context) {
+    struct stream *stream = context;
+    struct buffer written = stream->leaving;
+    stream->leaving = stream->held;
+    stream->held = written;
+    buffer_clear(&stream->held);
+    return stream->leaving.size;
+}
+
+static bool release(void *context, rekey_error *error) {
+    struct stream *stream = context;
+    struct slice bytes = buffer_slice(&stream->leaving);
     if (!barrier_pass(stream->barrier, error))
         return false;
-    while (bytes.size && !stream->closing) {
+    while (bytes.size && !stream->thread.closing) {
         struct pollfd writable = {.fd = stream->descriptor, .events = POLLOUT};
         if (poll(&writable, 1, (int)(STOP_POLL_SECONDS * 1000)) == 0)
             continue;
@@ -56,35 +63,6 @@ static bool release(struct stream *stream, struct slice bytes, rekey_error *erro
         bytes = slice_from(bytes, part.size);
     }
     return true;
-}
-
-static void *release_as_it_comes(void *context) {
-    struct stream *stream = context;
-    monitor_lock(&stream->monitor);
-    while (!stream->closing && !stream->failure.status) {
-        if (!stream->held.size) {
-            monitor_wait(&stream->monitor);
-            continue;
-        }
-        struct buffer emptied = stream->leaving;
-        stream->leaving = stream->held;
-        stream->held = emptied;
-        stream->busy = true;
-        monitor_wake_all(&stream->monitor);
-        monitor_unlock(&stream->monitor);
-
-        rekey_error error;
-        bool ok = release(stream, buffer_slice(&stream->leaving), &error);
-
-        monitor_lock(&stream->monitor);
-        if (!ok)
-            stream->failure = error;
-        buffer_clear(&stream->leaving);
-        stream->busy = false;
-        monitor_wake_all(&stream->monitor);
-    }
-    monitor_unlock(&stream->monitor);
-    return NULL;
 }
 
 static bool open_path(struct stream *stream, const char *path, rekey_error *error) {
@@ -108,7 +86,7 @@ static bool start(struct stream *stream, rekey_error *error) {
     stream->may_block =
         S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) || isatty(stream->descriptor);
     fcntl(stream->descriptor, F_SETPIPE_SZ, MIB); /* fewer wake-ups, where it is allowed */
-    return thread_start(&stream->thread, release_as_it_comes, stream, error);
+    return background_start(&stream->thread, error);
 }
 
 static void stream_free(struct stream *stream) {
@@ -128,7 +106,7 @@ bool stream_open(const char *path, struct barrier barrier, const struct stop *st
                               .descriptor = STDOUT_FILENO,
                               .barrier = barrier,
                               .stop = stop,
-                              .monitor = MONITOR_INIT};
+                              .thread = {take_held, release, stream}};
     if ((path && !open_path(stream, path, error)) || !start(stream, error)) {
         stream_free(stream);
         return false;
@@ -139,40 +117,36 @@ bool stream_open(const char *path, struct barrier barrier, const struct stop *st
 
 /* Call with the monitor locked. */
 static bool is_healthy(const struct stream *stream, rekey_error *error) {
-    return error_check_kept(&stream->failure, error) && stop_check(stream->stop, error);
+    return error_check_kept(&stream->thread.failure, error) && stop_check(stream->stop, error);
 }
 
 bool stream_write(struct stream *stream, struct slice bytes, rekey_error *error) {
-    monitor_lock(&stream->monitor);
+    monitor_lock(&stream->thread.monitor);
     bool ok;
     while ((ok = is_healthy(stream, error)) && stream->held.size &&
            stream->held.size + bytes.size > HELD_MAX)
-        monitor_wait_for(&stream->monitor, STOP_POLL_SECONDS);
+        monitor_wait_for(&stream->thread.monitor, STOP_POLL_SECONDS);
     if (ok) {
         buffer_append_slice(&stream->held, bytes);
         ok = buffer_check(&stream->held, error);
-        monitor_wake_all(&stream->monitor);
+        monitor_wake_all(&stream->thread.monitor);
     }
-    monitor_unlock(&stream->monitor);
+    monitor_unlock(&stream->thread.monitor);
     return ok;
 }
 
 bool stream_flush(struct stream *stream, rekey_error *error) {
-    monitor_lock(&stream->monitor);
+    monitor_lock(&stream->thread.monitor);
     bool ok;
-    while ((ok = is_healthy(stream, error)) && (stream->held.size || stream->busy))
-        monitor_wait_for(&stream->monitor, STOP_POLL_SECONDS);
-    monitor_unlock(&stream->monitor);
+    while ((ok = is_healthy(stream, error)) && (stream->held.size || stream->thread.busy))
+        monitor_wait_for(&stream->thread.monitor, STOP_POLL_SECONDS);
+    monitor_unlock(&stream->thread.monitor);
     return ok;
 }
 
 void stream_close(struct stream *stream) {
     if (!stream)
         return;
-    monitor_lock(&stream->monitor);
-    stream->closing = true;
-    monitor_wake_all(&stream->monitor);
-    monitor_unlock(&stream->monitor);
-    pthread_join(stream->thread, NULL);
+    background_stop(&stream->thread);
     stream_free(stream);
 }

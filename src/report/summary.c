@@ -1,8 +1,9 @@
 #include "report/summary.h"
 
+#include "base/buffer.h"
 #include "base/text.h"
-#include "cli/console.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -50,8 +51,9 @@ void summary_print(json_t *report, const char *report_path) {
     const char *verdict = strcmp(status, "ok") == 0        ? "done"
                           : strcmp(status, "rejects") == 0 ? "done, with something to look at,"
                                                            : status;
-    say("%s%s after %.2f s", json_is_true(json_object_get(report, "dry_run")) ? "dry run " : "",
-        verdict, json_number_value(json_object_get(report, "seconds")));
+    fprintf(stderr, "rekey: %s%s after %.2f s\n",
+            json_is_true(json_object_get(report, "dry_run")) ? "dry run " : "", verdict,
+            json_number_value(json_object_get(report, "seconds")));
     print_files(json_object_get(report, "files"));
 
     const char *key, *kind;

@@ -1,64 +1,67 @@
-/* One chunk's translation: the IDs that it needs, and the edits that will put their UUIDs in. */
+/* One chunk on its way through a translation:
+ *
+ *     find.c      rows -> spans: the bytes that are to change, each ID with its key
+ *     resolve.c   keys -> UUIDs, or in reverse, UUIDs -> text; a row may still be rejected here
+ *     render.c    the chunk, with each span replaced */
 #pragma once
 
+#include "base/arena.h"
+#include "csv/triage.h"
 #include "rewrite/plan.h"
-#include "run/rejects.h"
+
+enum span_type {
+    SPAN_ID,      /* `text` is its key; in reverse, the UUID's bytes and then any scope */
+    SPAN_MISSING, /* it changes nothing, but is counted */
+    SPAN_TEXT,    /* `text` takes the place of an ID */
+    SPAN_REMOVED
+};
+
+struct span {
+    const char *text;    /* neighbours that repeat an ID share the pointer */
+    uint32_t start, end; /* in the chunk */
+    uint32_t mapping;
+    uint16_t text_size;
+    uint8_t id_index;
+    uint8_t type : 2;
+    bool in_quotes : 1, is_part : 1, starts_cell : 1; /* as in a cell_style */
+    bool must_exist : 1;                              /* or else its row is bad */
+};
 
 struct id_counts {
     uint64_t translated, missing, created;
 };
 
-/* What a batch knows of one ID column. */
-struct batch_column {
-    size_t first_mapping, mapping_count;
-    struct id_counts counts;
-
-    struct slice cell; /* the last one judged: neighbouring rows often repeat it */
-    struct slice id;
-    enum id_verdict verdict;
-    bool listed; /* that ID is the column's last mapping */
-};
-
 /* Start from zeros. It borrows from its chunk, and can be filled again for another. */
 struct batch {
-    struct row_counts rows; /* `written` counts the good rows */
-    struct bad_rows bad_rows;
-    struct batch_column columns[ID_COLUMNS_MAX]; /* as in the plan's id_columns */
-    struct buffer mappings;                      /* of struct mapping, column after column */
-    struct buffer edits;
-    struct buffer decoded; /* the IDs that are not spelt out in the chunk */
-    struct cell_decoder decoder;
+    const struct plan *plan;
+    const struct csv_chunk *chunk;
+    struct triage triage;
+    VECTOR(struct span) spans;       /* in order */
+    VECTOR(struct mapping) mappings; /* column after column, so that rising IDs stay together */
+    struct id_counts counts[ID_COLUMNS_MAX];
+    bool any_must_exist;
+
+    struct arena text; /* for what is not spelt out in the chunk */
+    struct cell_decoder decoder, scope_decoder;
+    struct pattern_search search;
+    struct buffer scratch;
 };
 
-MUST_USE bool batch_fill(struct batch *batch, const struct plan *plan, const struct reader *reader,
-                         const struct csv_chunk *chunk, rekey_error *error);
-
-static inline struct mapping *batch_mappings(const struct batch *batch) {
-    return (struct mapping *)batch->mappings.data;
+static inline struct slice span_text(const struct span *span) {
+    return (struct slice){span->text, span->text_size};
 }
 
-static inline size_t batch_mapping_count(const struct batch *batch) {
-    return batch->mappings.size / sizeof(struct mapping);
+static inline struct span *batch_spans_end(const struct batch *batch) {
+    return batch->spans.items + vector_count(&batch->spans);
 }
 
-/* Appends the translated chunk. The mappings must have their UUIDs by now. */
-void batch_splice(const struct batch *batch, const struct csv_chunk *chunk, struct buffer *output);
+/* Starts the reason for a bad row with the ID column's name, and gives where to go on. */
+struct buffer *batch_blame(struct batch *batch, size_t id_index);
 
-/* A row of the translated chunk. */
-struct spliced_row {
-    uint64_t line; /* in the source */
-    size_t size;   /* with its line end */
-};
+/* Rejects the span's row, with the reason that was given. Afterwards call triage_sort(). */
+void batch_reject_row_of(struct batch *batch, struct span *span, const char *cause);
 
-/* An ID cell whose mapping is not settled. */
-struct unsettled_cell {
-    uint64_t line;
-    size_t id_index;
-    const struct mapping *mapping;
-};
-
-/* Appends those two, for what batch_splice() writes after any byte-order mark. */
-void batch_trace(const struct batch *batch, const struct csv_chunk *chunk, struct buffer *rows,
-                 struct buffer *unsettled);
+/* Lists the mappings that the spans need, or only those that must exist, and counts the IDs. */
+MUST_USE bool batch_list_mappings(struct batch *batch, bool must_exist, rekey_error *error);
 
 void batch_free(struct batch *batch);

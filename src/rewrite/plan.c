@@ -1,85 +1,88 @@
 #include "rewrite/plan.h"
 
+#include "base/json.h"
+#include "base/text.h"
+
 #include <stdlib.h>
 
-bool id_columns_parse(struct id_columns *ids, struct words pairs, rekey_error *error) {
-    if (!pairs.count)
-        return FAIL_AS(error, REKEY_USAGE, "name an ID column, as in --id order=order_id");
-    if (pairs.count > ID_COLUMNS_MAX)
-        return FAIL_AS(error, REKEY_USAGE, "--id may be given at most %d times", ID_COLUMNS_MAX);
-    ids->count = pairs.count;
-    for (size_t i = 0; i < pairs.count; i++) {
-        const char *equals = strchr(pairs.items[i], '=');
-        if (!equals || equals == pairs.items[i] || !equals[1])
-            return FAIL_AS(error, REKEY_USAGE,
-                           "--id takes KIND=COLUMN, as in --id order=order_id, not '%s'",
-                           pairs.items[i]);
-        ids->names[i] = equals + 1;
-    }
-    return true;
-}
-
-bool id_columns_resolve(struct id_columns *ids, struct words pairs, struct rekey_store *store,
-                        rekey_error *error) {
-    for (size_t i = 0; i < ids->count; i++)
-        if (!store_kind(store, slice_between(pairs.items[i], ids->names[i] - 1), &ids->kinds[i],
-                        error))
-            return false;
-    return true;
-}
-
-static bool assign(struct plan *plan, const struct reader *reader, const char *name,
+static bool assign(struct plan *plan, const struct reader *reader, struct words names,
                    enum column_role role, rekey_error *error) {
-    size_t column;
-    if (!reader_column(reader, name, &column, error))
-        return false;
-    if (plan->roles[column] && (plan->roles[column] != role || role == COLUMN_ID))
-        return FAIL_AS(error, REKEY_USAGE,
-                       "%s: column '%s' is named twice among --id, --drop and --keep",
-                       reader_name(reader), name);
-    plan->roles[column] = (uint8_t)role;
-    return true;
-}
-
-static bool assign_all(struct plan *plan, const struct reader *reader, struct column_names names,
-                       enum column_role role, rekey_error *error) {
-    for (size_t i = 0; i < names.count; i++)
-        if (!assign(plan, reader, names.names[i], role, error))
+    for (size_t i = 0, column; i < names.count; i++) {
+        if (!reader_column(reader, names.items[i], &column, error))
             return false;
+        if (plan->roles[column] && (plan->roles[column] != role || role == COLUMN_ID))
+            return FAIL_AS(error, REKEY_USAGE,
+                           "%s: column '%s' is named twice among --id, --drop and --keep",
+                           reader_name(reader), names.items[i]);
+        plan->roles[column] = (uint8_t)role;
+    }
     return true;
 }
 
-static void list_changed(struct plan *plan, const struct reader *reader) {
-    for (size_t number = 0; number < reader->header.column_count; number++) {
-        if (plan->roles[number] < COLUMN_DROPPED)
-            continue;
-        struct planned_column column = {.number = number};
-        for (size_t i = 0; i < plan->ids->count; i++)
-            if (reader_wanted_column(reader, i) == number)
-                column = (struct planned_column){number, plan->ids->kinds[i], i};
-        plan->changed[plan->changed_count++] = column;
+static struct planned_column plan_column(const struct plan *plan, size_t number) {
+    const size_t *wanted = plan->layout->wanted.items, *scope = wanted + plan->ids->count;
+    for (size_t i = 0; i < plan->ids->count; i++) {
+        const struct id_column *id = &plan->ids->items[i];
+        size_t scope_number = id->scope_column ? *scope++ : NO_COLUMN;
+        if (wanted[i] == number)
+            return (struct planned_column){number, id, i, scope_number};
     }
+    return (struct planned_column){.number = number};
 }
 
-bool plan_make(struct plan *plan, struct reader *reader, const struct reader_options *reading,
-               const struct id_columns *ids, const struct column_options *columns,
+bool plan_make(struct plan *plan, struct reader *reader, const struct id_columns *ids,
                rekey_error *error) {
-    struct column_names id_names = {ids->names, ids->count};
-    struct column_names dropped = {columns->drop.items, columns->drop.count};
-    struct column_names kept = {columns->keep.items, columns->keep.count};
-    if (!reader_survey(reader, reading, id_names, error))
+    const char *names[2 * ID_COLUMNS_MAX];
+    struct words wanted = {names, ids->count};
+    for (size_t i = 0; i < ids->count; i++) {
+        names[i] = ids->items[i].name;
+        if (ids->items[i].scope_column)
+            names[wanted.count++] = ids->items[i].scope_column;
+    }
+    if (!reader_survey(reader, wanted, error))
         return false;
     plan->ids = ids;
-    plan->roles = calloc(reader->header.column_count, sizeof *plan->roles);
-    plan->changed = calloc(ids->count + dropped.count, sizeof *plan->changed);
+    plan->layout = reader_layout(reader);
+    plan->roles = calloc(plan->layout->header.column_count, sizeof *plan->roles);
+    plan->changed = calloc(ids->count + ids->options->drop.count, sizeof *plan->changed);
     if (!plan->roles || !plan->changed)
         return FAIL_MEMORY(error);
-    if (!assign_all(plan, reader, id_names, COLUMN_ID, error) ||
-        !assign_all(plan, reader, dropped, COLUMN_DROPPED, error) ||
-        !assign_all(plan, reader, kept, COLUMN_KEPT, error))
+    if (!assign(plan, reader, (struct words){names, ids->count}, COLUMN_ID, error) ||
+        !assign(plan, reader, ids->options->drop, COLUMN_DROPPED, error) ||
+        !assign(plan, reader, ids->options->keep, COLUMN_KEPT, error))
         return false;
-    list_changed(plan, reader);
+    for (size_t number = 0; number < plan->layout->header.column_count; number++) {
+        if (plan->roles[number] < COLUMN_DROPPED)
+            continue;
+        struct planned_column column = plan->changed[plan->changed_count++] =
+            plan_column(plan, number);
+        if (column.id && column.scope_number == number)
+            return FAIL_AS(error, REKEY_USAGE, "%s: column '%s' cannot be its own scope",
+                           reader_name(reader), column.id->name);
+    }
     return true;
+}
+
+json_t *plan_json(const struct plan *plan) {
+    json_t *ids = json_object(),
+           *lists[] = {[COLUMN_KEPT] = json_array(), [COLUMN_DROPPED] = json_array()};
+    bool ok = true;
+    for (size_t number = 0; number < plan->layout->header.column_count; number++) {
+        enum column_role role = plan->roles[number];
+        if (role == COLUMN_COPIED)
+            continue;
+        struct short_text name = shown(header_name(&plan->layout->header, number));
+        ok &= (role == COLUMN_ID
+                   ? json_object_set_new(ids, name.text,
+                                         json_string(plan_column(plan, number).id->kind->name))
+                   : json_array_append_new(lists[role], json_string(name.text))) == 0;
+    }
+    json_t *columns = json_pack("{so so so}", "ids", ids, "dropped", lists[COLUMN_DROPPED], "kept",
+                                lists[COLUMN_KEPT]);
+    if (ok)
+        return columns;
+    json_decref(columns);
+    return NULL;
 }
 
 void plan_free(struct plan *plan) {

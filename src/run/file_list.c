@@ -1,173 +1,145 @@
 #include "run/file_list.h"
 
-#include "run/rejects.h"
+#include "io/formats.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 #include <xxhash.h>
 
-static bool is_standard(const char *path) {
-    return strcmp(path, "-") == 0;
+static const char *last_part(struct location location) {
+    return path_name(location_label(location));
 }
 
-/* `standard` is the descriptor that "-" stands for. */
-static bool stat_regular(const char *path, int standard, struct stat *status) {
-    return (is_standard(path) ? fstat(standard, status) : stat(path, status)) == 0 &&
-           S_ISREG(status->st_mode);
-}
-
-uint64_t file_list_input_size(const struct run_file *file) {
-    struct stat status;
-    return stat_regular(file->input, STDIN_FILENO, &status) ? (uint64_t)status.st_size : 0;
-}
-
-static bool name_file(struct run_file *file, struct destination destination, rekey_error *error) {
-    file->name = is_standard(file->input) ? "stdin" : path_name(file->input);
-    if (destination.folder && is_standard(file->input))
-        return FAIL_AS(error, REKEY_USAGE, "standard input has no name for --out-dir; use -o FILE");
+static bool name_output(struct file_list *list, struct run_file *file,
+                        struct destination destination, rekey_error *error) {
+    const char *output = destination.file;
+    file->name = file->input_name;
     if (destination.folder) {
-        struct path path;
-        const char *slash = slice_ends_with(slice_of(destination.folder), SLICE("/")) ? "" : "/";
-        if (!path_format(&path, error, "%s%s%s", destination.folder, slash, file->name))
+        if (location_is_standard(file->input))
+            return FAIL_AS(error, REKEY_USAGE,
+                           "standard input has no name for --out-dir; use -o FILE");
+        struct slice folder = slice_of(destination.folder);
+        if (!slice_ends_with(folder, SLICE("/")))
+            folder = arena_join(&list->text, folder, SLICE("/"));
+        output = arena_join(&list->text, folder, format_output_name(file->name)).data;
+        if (!arena_check(&list->text, error))
             return false;
-        file->output = strdup(path.text);
-    } else if (destination.file) {
-        file->output = strdup(destination.file);
-        file->name = is_standard(destination.file) ? "stdout" : path_name(destination.file);
-    } else {
-        return true;
+        file->name = output + folder.size;
     }
-    return file->output || FAIL_MEMORY(error);
-}
-
-static int by_name(const void *a, const void *b) {
-    return strcmp(((const struct run_file *)a)->name, ((const struct run_file *)b)->name);
-}
-
-static bool check_names(const struct run *run, rekey_error *error) {
-    struct run_file *sorted = malloc(run->file_count * sizeof *sorted);
-    if (!sorted)
-        return FAIL_MEMORY(error);
-    memcpy(sorted, run->files, run->file_count * sizeof *sorted);
-    qsort(sorted, run->file_count, sizeof *sorted, by_name);
-    bool ok = true;
-    for (size_t i = 1; ok && i < run->file_count; i++)
-        ok = by_name(&sorted[i - 1], &sorted[i]) != 0 ||
-             FAIL_AS(error, REKEY_USAGE,
-                     "%s and %s would both be written as %s; rename one, or give each its own run",
-                     sorted[i - 1].input, sorted[i].input, sorted[i].name);
-    free(sorted);
-    return ok;
-}
-
-struct inode {
-    uint64_t device, number;
-};
-
-struct inodes {
-    struct inode *sorted;
-    size_t count;
-};
-
-static int by_inode(const void *a, const void *b) {
-    return memcmp(a, b, sizeof(struct inode));
-}
-
-static bool check_not_input(struct inodes inputs, const char *path, rekey_error *error) {
-    struct stat status;
-    return !path || !stat_regular(path, STDOUT_FILENO, &status) ||
-           !bsearch(&(struct inode){status.st_dev, status.st_ino}, inputs.sorted, inputs.count,
-                    sizeof *inputs.sorted, by_inode) ||
-           FAIL_AS(error, REKEY_USAGE,
-                   "%s is an input, and this run would write over it; write to another name",
-                   is_standard(path) ? "standard output" : path);
-}
-
-static bool check_outputs(const struct run *run, rekey_error *error) {
-    struct inodes inputs = {calloc(run->file_count, sizeof *inputs.sorted), 0};
-    if (!inputs.sorted)
-        return FAIL_MEMORY(error);
-    struct stat status;
-    for (size_t i = 0; i < run->file_count; i++)
-        if (stat_regular(run->files[i].input, STDIN_FILENO, &status))
-            inputs.sorted[inputs.count++] = (struct inode){status.st_dev, status.st_ino};
-    qsort(inputs.sorted, inputs.count, sizeof *inputs.sorted, by_inode);
-
-    bool ok = check_not_input(inputs, run->options->report, error) &&
-              check_not_input(inputs, run->options->metrics, error);
-    for (size_t i = 0; ok && i < run->file_count; i++) {
-        struct path rejects;
-        ok = check_not_input(inputs, run->files[i].output, error) &&
-             rejects_path(run, &run->files[i], "csv", &rejects, error) &&
-             check_not_input(inputs, rejects.text, error);
-    }
-    free(inputs.sorted);
-    return ok;
-}
-
-/* By the name alone, so that machines agree wherever they mount the files. */
-static void keep_shard(struct run *run) {
-    struct shard shard = run->options->shard;
-    size_t kept = 0;
-    for (size_t i = 0; i < run->file_count; i++) {
-        const char *name = path_name(run->files[i].input);
-        if (!shard.count || XXH64(name, strlen(name), 0) % shard.count == shard.index)
-            run->files[kept++] = run->files[i];
-        else
-            free(run->files[i].output);
-    }
-    run->file_count = kept;
-}
-
-bool file_list_make(struct run *run, struct words inputs, struct destination destination,
-                    rekey_error *error) {
-    run->files = calloc(inputs.count, sizeof *run->files);
-    if (!run->files)
-        return FAIL_MEMORY(error);
-    run->file_count = inputs.count;
-    for (size_t i = 0; i < inputs.count; i++) {
-        run->files[i].input = inputs.items[i];
-        if (!name_file(&run->files[i], destination, error))
-            return false;
-    }
-    if (!check_names(run, error) || !check_outputs(run, error))
+    if (!location_parse(output, list->reads_outputs ? LOCATION_STDIN : LOCATION_STDOUT,
+                        &file->output, error))
         return false;
-    keep_shard(run);
-    for (size_t i = 0; i < run->file_count; i++)
-        run->runtime->progress->bytes_total += file_list_input_size(&run->files[i]);
+    if (destination.file)
+        file->name = last_part(file->output);
+    return !destination.file || list->reads_outputs || format_check_output_name(output, error);
+}
+
+bool file_list_add_file(struct file_list *list, struct run_file file,
+                        struct destination destination, rekey_error *error) {
+    if (!name_output(list, &file, destination, error))
+        return false;
+    vector_push(&list->files, file);
+    return vector_check(&list->files, error) && arena_check(&list->text, error);
+}
+
+struct listing {
+    struct file_list *list;
+    struct destination destination;
+    const struct run_options *options;
+    struct location folder;
+};
+
+/* Uploads under way, drafts, and marks such as _SUCCESS. */
+static bool is_delivery(const char *name) {
+    return !strchr("._", *name) && !slice_ends_with(slice_of(name), SLICE(".part")) &&
+           !slice_ends_with(slice_of(name), SLICE(".tmp"));
+}
+
+static bool add_entry(void *context, const struct folder_entry *entry, rekey_error *error) {
+    const struct listing *listing = context;
+    struct arena *arena = &listing->list->text;
+    const char *text = arena_copy(arena, slice_of(entry->text)).data;
+    const char *obstacle =
+        entry->obstacle ? arena_copy(arena, slice_of(entry->obstacle)).data : NULL;
+    return arena_check(arena, error) &&
+           file_list_add_file(listing->list,
+                              (struct run_file){.input = {listing->folder.type, text},
+                                                .facts = entry->facts,
+                                                .input_name = text + (entry->name - entry->text),
+                                                .obstacle = obstacle,
+                                                .options = listing->options},
+                              listing->destination, error);
+}
+
+static bool add_folder(struct listing listing, const struct runtime *runtime, rekey_error *error) {
+    const char *folder = listing.folder.text;
+    if (listing.destination.file)
+        return FAIL_AS(error, REKEY_USAGE, "%s is a folder, so %s", folder,
+                       listing.list->reads_outputs ? "name the folder of its translations"
+                                                   : "use --out-dir DIR");
+    size_t before = vector_count(&listing.list->files);
+    vector_push(&listing.list->folders, listing.folder);
+    /* A share that is not mounted looks like an empty folder. */
+    return vector_check(&listing.list->folders, error) &&
+           location_list(listing.folder, runtime,
+                         &(struct folder_visitor){is_delivery, add_entry, &listing}, error) &&
+           (vector_count(&listing.list->files) > before ||
+            add_entry(
+                &listing,
+                &(struct folder_entry){folder, folder + strlen(folder),
+                                       .obstacle = "there is no file in it; did the export fail?"},
+                error));
+}
+
+bool file_list_add(struct file_list *list, struct words inputs, struct destination destination,
+                   const struct run_options *options, const struct runtime *runtime,
+                   rekey_error *error) {
+    for (size_t i = 0; i < inputs.count; i++) {
+        struct run_file file = {.options = options};
+        if (!location_parse(inputs.items[i], LOCATION_STDIN, &file.input, error) ||
+            !location_describe(file.input, runtime, &file.facts, error))
+            return false;
+        file.input_name = last_part(file.input);
+        if (!(file.facts.type == FILE_FOLDER && !location_is_standard(file.input)
+                  ? add_folder((struct listing){list, destination, options, file.input}, runtime,
+                               error)
+                  : file_list_add_file(list, file, destination, error)))
+            return false;
+    }
     return true;
 }
 
-/* Either may not exist yet. */
-static bool is_same_place(const char *a, const char *b) {
-    struct stat folder_a, folder_b;
-    if (!a || !b || strcmp(path_name(a), path_name(b)) != 0)
-        return false;
-    return strcmp(a, b) == 0 ||
-           (stat(path_folder(a).text, &folder_a) == 0 &&
-            stat(path_folder(b).text, &folder_b) == 0 && same_file(&folder_a, &folder_b));
+/* By the name alone, so that machines agree wherever they mount the files. */
+void file_list_shard(struct file_list *list, struct shard shard) {
+    struct file_range all = file_list_all(list);
+    for (struct run_file *file = all.begin; shard.count && file < all.end; file++)
+        if (XXH64(file->input_name, strlen(file->input_name), 0) % shard.count != shard.index)
+            file->outcome = OUTCOME_ELSEWHERE;
 }
 
-/* Told now, since they are written only when all the work is done. */
-static bool check_replaceable(const char *option, const char *path, rekey_error *error) {
-    struct stat status;
-    return !path ||
-           (!is_standard(path) && *path_name(path) &&
-            (stat(path, &status) != 0 || S_ISREG(status.st_mode))) ||
-           FAIL_AS(error, REKEY_USAGE, "%s takes the name of a regular file, not '%s'", option,
-                   path);
+bool run_file_add_detail(struct run_file *file, const char *key, json_t *value,
+                         rekey_error *error) {
+    if (!file->details)
+        file->details = json_object();
+    return json_object_set_new(file->details, key, value) == 0 || FAIL_MEMORY(error);
 }
 
-bool file_list_check_side_files(const struct run *run, rekey_error *error) {
-    const char *report = run->report_path.text, *metrics = run->options->metrics;
-    if (!check_replaceable("--report", run->options->report, error) ||
-        !check_replaceable("--metrics", metrics, error))
-        return false;
-    const char *clash = is_same_place(report, metrics) ? report : NULL;
-    for (const struct run_file *file = run->files; file < run->files + run->file_count; file++)
-        if (is_same_place(file->output, report) || is_same_place(file->output, metrics))
-            clash = file->output;
-    return !clash ||
-           FAIL_AS(error, REKEY_USAGE,
-                   "%s is named twice among the output, the report and the metrics", clash);
+void run_file_failed(struct run_file *file, const struct runtime *runtime,
+                     const rekey_error *failure) {
+    file->outcome = OUTCOME_FAILED;
+    file->failure = failure->status;
+    file->error = strdup(failure->message);
+    if (failure->status != REKEY_INTERRUPTED)
+        runtime_say(runtime, "%s", failure->message);
+}
+
+void file_list_free(struct file_list *list) {
+    struct file_range all = file_list_all(list);
+    for (struct run_file *file = all.begin; file < all.end; file++) {
+        reader_close(file->reader);
+        free(file->error);
+        json_decref(file->details);
+    }
+    vector_free(&list->files);
+    vector_free(&list->folders);
+    arena_free(&list->text);
 }

@@ -10,14 +10,18 @@ enum {
     LINE_MAX_BYTES = 2 * PATH_MAX
 };
 
+static struct work_files log_of(const struct run *run) {
+    return (struct work_files){run->runtime->work_dir, run->report.name.text, {"log"}};
+}
+
 bool findings_begin(struct findings *findings, struct run *run, const char *subject,
-                    const char *job, rekey_error *error) {
-    const char *folder = run->runtime->work_dir;
-    *findings = (struct findings){.run = run, .log = SPOOL_IN(folder)};
+                    rekey_error *error) {
+    *findings = (struct findings){run, PROBLEMS_INIT(run->runtime, SAID_MAX), {""}};
     struct path name;
-    return path_format(&name, error, "%s.%s", subject, job) &&
-           path_format(&findings->log_path, error, "%s/%s.log", folder, name.text) &&
-           run_begin(run, name.text, error);
+    struct work_files log = log_of(run);
+    return path_format(&name, error, "%s.%s", subject, run->command) &&
+           run_begin(run, name.text, error) &&
+           work_files_path(&log, 0, WORK_PLAIN, 0, &findings->log_path, error);
 }
 
 bool findings_add(struct findings *findings, rekey_error *error, const char *format, ...) {
@@ -27,32 +31,32 @@ bool findings_add(struct findings *findings, rekey_error *error, const char *for
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
     text_escape(slice_of(line), escaped, sizeof escaped);
-    if (++findings->count <= SAID_MAX)
-        runtime_say(findings->run->runtime, "%s", escaped);
-    return spool_append(&findings->log, slice_of(escaped), error) &&
-           spool_append(&findings->log, SLICE("\n"), error);
+    buffer_append_slice(&findings->problems.line, slice_of(escaped));
+    return problems_add(&findings->problems, error);
 }
 
-static bool save(const struct findings *findings, rekey_error *error) {
-    struct run *run = findings->run;
-    if (!spool_save(&findings->log, findings->log_path.text, run->runtime->stop, error))
+static bool write_log(const void *context, size_t ending, const char *path, rekey_error *error) {
+    (void)ending;
+    const struct problems *problems = context;
+    if (!spool_save(&problems->log, path, problems->runtime->stop, error))
         return false;
-    if (findings->count > SAID_MAX) {
-        char line[LINE_MAX_BYTES];
-        snprintf(line, sizeof line, "and %s more; all are listed in %s",
-                 grouped(findings->count - SAID_MAX).text, findings->log_path.text);
-        runtime_say(run->runtime, "%s", line);
-    }
+    if (problems->count > SAID_MAX)
+        runtime_say(problems->runtime, "and %s more; all are listed in %s",
+                    grouped(problems->count - SAID_MAX).text, path);
     return true;
 }
 
 bool findings_end(struct findings *findings, bool ok, rekey_error *error) {
-    rekey_error lesser;
-    if (findings->count)
-        ok = save(findings, ok ? error : &lesser) && ok;
+    struct run *run = findings->run;
+    struct work_files log = log_of(run);
+    struct path displaced;
+    run->findings |= findings_count(findings) > 0;
+    if (findings_count(findings))
+        ok = work_files_write(&log, run->report.owner, write_log, &findings->problems, &displaced,
+                              KEEP_FIRST(ok, error)) &&
+             ok;
     else
-        ok = ok && file_remove(findings->log_path.text, error);
-    findings->run->findings = findings->count > 0;
-    spool_free(&findings->log);
+        ok = ok && work_files_remove(&log, run->report.owner, 0, error);
+    problems_free(&findings->problems);
     return ok;
 }

@@ -8,7 +8,7 @@
  * at a time; but there are no queues, and a chunk stays in the cache of the core that read it.
  * Memory is one chunk for each worker.
  *
- * A failure cancels its own chunk and all later ones. Earlier ones finish, so that the outcome does
+ * A failure cancels its own chunk and all later ones. Earlier ones finish, so that the result does
  * not depend on the number of threads. */
 #include "run/pipeline.h"
 
@@ -37,7 +37,7 @@ enum turn {
 };
 
 struct pipeline {
-    struct run *run;
+    const struct runtime *runtime;
     struct reader *reader;
     const struct pipeline_stages *stages;
     void *job;
@@ -121,22 +121,22 @@ static bool read_chunk(struct worker *worker) {
 static bool apply(struct worker *worker, pipeline_stage *stage) {
     struct pipeline *pipeline = worker->pipeline;
     rekey_error error;
-    return (stop_check(pipeline->run->runtime->stop, &error) &&
+    return (stop_check(pipeline->runtime->stop, &error) &&
             (!stage || stage(pipeline->job, worker->scratch, &worker->chunk, &error))) ||
            fail_chunk(worker, &error);
 }
 
 static void count_progress(struct worker *worker) {
     struct pipeline *pipeline = worker->pipeline;
-    pipeline->run->runtime->progress->rows += worker->chunk.row_count;
-    pipeline->run->runtime->progress->bytes_done += worker->input_position - pipeline->bytes_passed;
+    pipeline->runtime->progress->rows += worker->chunk.row_count;
+    pipeline->runtime->progress->bytes_done += worker->input_position - pipeline->bytes_passed;
     pipeline->bytes_passed = worker->input_position;
 }
 
 static bool apply_in_turn(struct worker *worker, enum turn turn, pipeline_stage *stage) {
     if (!wait_for_turn(worker, turn) || !apply(worker, stage))
         return false;
-    if (turn == TURN_EMIT)
+    if (turn == TURN_EMIT && !worker->pipeline->stages->is_rehearsal)
         count_progress(worker);
     pass_turn(worker, turn);
     return true;
@@ -165,13 +165,13 @@ static void *work(void *context) {
     return NULL;
 }
 
-bool pipeline_run(struct run *run, struct reader *reader, unsigned threads,
-                  const struct pipeline_stages *stages, void *job, rekey_error *error) {
-    size_t workers = threads ? size_min((size_t)threads + SPARE_WORKERS, WORKERS_MAX) : 1;
-    size_t bytes = run->options->chunk_bytes;
-    size_t cells = threads ? size_min(CHUNK_CELLS_MAX, ALL_CELLS / workers) : LONE_CHUNK_CELLS;
+bool pipeline_run(struct pool pool, struct reader *reader, const struct pipeline_stages *stages,
+                  void *job, rekey_error *error) {
+    size_t workers = pool.threads ? size_min((size_t)pool.threads + SPARE_WORKERS, WORKERS_MAX) : 1;
+    size_t bytes = pool.chunk_bytes;
+    size_t cells = pool.threads ? size_min(CHUNK_CELLS_MAX, ALL_CELLS / workers) : LONE_CHUNK_CELLS;
     struct pipeline pipeline = {
-        .run = run,
+        .runtime = pool.runtime,
         .reader = reader,
         .stages = stages,
         .job = job,
@@ -180,7 +180,7 @@ bool pipeline_run(struct run *run, struct reader *reader, unsigned threads,
         .oversize = ALL_OVERSIZE_BYTES / workers,
         .monitor = MONITOR_INIT,
         .end = UINT64_MAX};
-    reader_rewind(reader, true);
+    reader_rewind(reader, !stages->is_rehearsal);
     threads_share(workers, work, &pipeline);
     return error_check_kept(&pipeline.failure, error) &&
            (pipeline.turns[TURN_EMIT] == pipeline.end || FAIL_MEMORY(error));

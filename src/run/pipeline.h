@@ -1,7 +1,7 @@
 /* Takes a file's chunks through a job's stages on a pool of threads, in bounded memory. */
 #pragma once
 
-#include "run/run.h"
+#include "csv/reader.h"
 
 /* Gets the job, the worker's own scratch space, and the chunk. */
 typedef bool pipeline_stage(void *job, void *scratch, const struct csv_chunk *chunk,
@@ -17,9 +17,16 @@ struct pipeline_stages {
     size_t scratch_size;                 /* it starts as zeros */
     void (*free_scratch)(void *scratch); /* may also be called between chunks */
     size_t cells_per_row;                /* how many cells the stages keep notes on; above 0 */
+    bool is_rehearsal; /* another pass will follow, and this one counts for no progress */
 };
 
-/* Makes the reader's last pass, and adds to the run's progress. With no `threads`, the caller does
- * all the work. If several chunks fail, the error is the first one's. */
-MUST_USE bool pipeline_run(struct run *run, struct reader *reader, unsigned threads,
+struct pool {
+    const struct runtime *runtime;
+    unsigned threads;   /* with none, the caller does all the work */
+    size_t chunk_bytes; /* 0 to suit the threads */
+};
+
+/* Makes a pass over the file, and adds to the progress. If several chunks fail, the error is the
+ * first one's. */
+MUST_USE bool pipeline_run(struct pool pool, struct reader *reader,
                            const struct pipeline_stages *stages, void *job, rekey_error *error);

@@ -1,177 +1,134 @@
 #include "run/rejects.h"
 
 #include "base/text.h"
+#include "io/source.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
+#include <unistd.h>
 
 enum {
-    SAID_MAX = 5
+    SAID_MAX = 5,
+    LISTED_MAX = 1000 /* of a file that has failed */
 };
 
-void rejects_init(struct rejects *rejects, struct run *run, const struct run_file *file,
-                  const struct reader *reader) {
-    *rejects = (struct rejects){.run = run,
-                                .file = file,
-                                .reader = reader,
-                                .rows = SPOOL_IN(run->runtime->work_dir),
-                                .log = SPOOL_IN(run->runtime->work_dir)};
-    text_escape(slice_of(reader_name(reader)), rejects->name, sizeof rejects->name);
+void rejects_init(struct rejects *rejects, const struct run_file *file, uint64_t owner,
+                  const struct layout *layout, const struct runtime *runtime) {
+    *rejects = (struct rejects){file, owner, layout, PROBLEMS_INIT(runtime, SAID_MAX),
+                                .rows = SPOOL_IN(runtime->work_dir)};
+    text_escape(slice_of(layout->name), rejects->name, sizeof rejects->name);
+}
+
+static struct work_files files_of(const struct rejects *rejects) {
+    return rejects_files(rejects->problems.runtime->work_dir, rejects->file);
+}
+
+/* Of a run that is dry, has failed, or has yet to publish. */
+static uint64_t provisional_owner(const struct rejects *rejects) {
+    return work_owner(rejects->owner, "provisional");
 }
 
 static bool add_header(struct rejects *rejects, rekey_error *error) {
-    const struct reader *reader = rejects->reader;
+    const struct csv_header *header = &rejects->layout->header;
     /* Converted rows are UTF-8. The mark says so when they come back with the same --encoding. */
-    bool marked = reader->header.marked || reader->chunker.source.encoding;
+    bool marked = header->marked || rejects->file->options->reading.encoding;
     return (!marked || spool_append(&rejects->rows, BYTE_ORDER_MARK, error)) &&
-           spool_append(&rejects->rows, buffer_slice(&reader->header.bytes), error);
+           spool_append(&rejects->rows, buffer_slice(&header->bytes), error);
 }
 
-bool rejects_add(struct rejects *rejects, uint64_t line, struct slice row, struct slice reason,
+static void count_cause(struct rejects *rejects, const char *cause) {
+    for (size_t i = 0; i < vector_count(&rejects->causes); i++) {
+        if (rejects->causes.items[i].cause == cause) {
+            rejects->causes.items[i].rows++;
+            return;
+        }
+    }
+    vector_push(&rejects->causes, {cause, 1});
+}
+
+bool rejects_add(struct rejects *rejects, const struct bad_row *row, struct slice reason,
                  rekey_error *error) {
-    if (!rejects->count && !add_header(rejects, error))
+    if (!rejects_count(rejects) && !add_header(rejects, error))
         return false;
-    struct buffer *entry = &rejects->line;
-    buffer_clear(entry);
-    buffer_printf(entry, "%s:%" PRIu64 ": ", rejects->name, line);
-    buffer_append_slice(entry, reason);
-    if (++rejects->count <= SAID_MAX && !entry->failed)
-        runtime_say(rejects->run->runtime, "%s", buffer_string(entry));
-    buffer_append_slice(entry, SLICE("\n"));
-    return buffer_check(entry, error) && spool_append(&rejects->log, buffer_slice(entry), error) &&
-           spool_append(&rejects->rows, row, error);
+    count_cause(rejects, row->cause);
+    buffer_printf(&rejects->problems.line, "%s:%" PRIu64 ": ", rejects->name, row->line);
+    buffer_append_slice(&rejects->problems.line, reason);
+    return problems_add(&rejects->problems, error) &&
+           spool_append(&rejects->rows, row->bytes, error) && vector_check(&rejects->causes, error);
 }
 
-bool rejects_doom_file(const struct rejects *rejects, uint64_t bad) {
-    struct reject_limit limit = rejects->run->options->max_rejects;
-    return limit.percent <= 0 && bad > limit.rows;
+bool rejects_take(struct rejects *rejects, const struct triage *triage, rekey_error *error) {
+    bool ok = triage_check(triage, error);
+    for (size_t i = 0; ok && i < vector_count(&triage->bad_rows) &&
+                       !(rejects_count(rejects) >= LISTED_MAX && rejects_are_enough(rejects));
+         i++)
+        ok = rejects_add(rejects, &triage->bad_rows.items[i],
+                         triage_reason(triage, &triage->bad_rows.items[i]), error);
+    return ok;
 }
 
-bool rejects_are_enough(const struct rejects *rejects, uint64_t bad) {
-    return !rejects->run->options->dry_run && bad >= REJECTS_LISTED_MAX &&
-           rejects_doom_file(rejects, bad);
+bool rejects_are_too_many(const struct rejects *rejects) {
+    struct reject_limit limit = rejects->file->options->max_rejects;
+    return limit.percent <= 0 && rejects->file->rows.rejected > limit.rows;
 }
 
-bool rejects_path(const struct run *run, const struct run_file *file, const char *extension,
-                  struct path *path, rekey_error *error) {
-    return path_format(path, error, "%s/%s.rejects.%s", run->runtime->work_dir, file->name,
-                       extension);
+bool rejects_are_enough(const struct rejects *rejects) {
+    return !rejects->file->options->dry_run && rejects->file->rows.rejected >= LISTED_MAX &&
+           rejects_are_too_many(rejects);
 }
 
-bool rejects_judge(const struct rejects *rejects, uint64_t bad, uint64_t good, bool complete,
-                   rekey_error *error) {
-    double percent = rejects->run->options->max_rejects.percent;
-    bool too_many = rejects_doom_file(rejects, bad) ||
+bool rejects_judge(const struct rejects *rejects, bool complete, rekey_error *error) {
+    uint64_t bad = rejects->file->rows.rejected, good = row_counts_good(rejects->file->rows);
+    double percent = rejects->file->options->max_rejects.percent;
+    bool too_many = rejects_are_too_many(rejects) ||
                     (percent > 0 && (double)bad * 100 > percent * (double)(bad + good));
+    struct expected_rows expected = rejects->file->options->expected_rows;
+    if (complete && expected.given && expected.count != bad + good)
+        return FAIL(error, "%s: it has %s row%s, and not the %s of --expect-rows; is it cut off?",
+                    rejects->name, grouped(bad + good).text, plural(bad + good),
+                    grouped(expected.count).text);
     if (!bad || (good && !too_many))
         return true;
+    struct work_files files = files_of(rejects);
     struct path log;
-    if (!rejects_path(rejects->run, rejects->file, "log", &log, error))
-        return false;
-    return FAIL(error, "%s: %s%s bad row%s%s (see %s); %s", rejects->name,
+    return work_files_path(&files, 1, WORK_PLAIN, 0, &log, error) &&
+           FAIL(error, "%s: %s%s bad row%s%s (see %s); %s", rejects->name,
                 complete ? "" : "at least ", grouped(bad).text, plural(bad),
                 good ? "" : " and no good one", log.text,
                 good ? "mend the file, or set such rows aside with a higher --max-rejects"
                      : "check the file and the options");
 }
 
-static bool save(const struct rejects *rejects, const struct spool *spool, const char *extension,
-                 rekey_error *error) {
-    struct path path;
-    return rejects_path(rejects->run, rejects->file, extension, &path, error) &&
-           (rejects->count ? spool_save(spool, path.text, rejects->run->runtime->stop, error)
-                           : file_remove(path.text, error));
-}
-
-static bool say_where_saved(struct rejects *rejects, rekey_error *error) {
-    struct path rows;
-    if (!rejects_path(rejects->run, rejects->file, "csv", &rows, error))
+static bool write_file(const void *context, size_t ending, const char *path, rekey_error *error) {
+    const struct rejects *rejects = context;
+    const struct runtime *runtime = rejects->problems.runtime;
+    if (!spool_save(ending ? &rejects->problems.log : &rejects->rows, path, runtime->stop, error))
         return false;
-    buffer_clear(&rejects->line);
-    buffer_printf(&rejects->line,
-                  "%s: bad rows are saved in %s, and the reasons in the .log beside it",
-                  rejects->name, rows.text);
-    runtime_say(rejects->run->runtime, "%s", buffer_string(&rejects->line));
-    return buffer_check(&rejects->line, error);
+    if (!ending)
+        runtime_say(runtime, "%s: bad rows are saved in %s, and the reasons in the .log beside it",
+                    rejects->name, path);
+    return true;
 }
 
 bool rejects_save(struct rejects *rejects, rekey_error *error) {
-    return save(rejects, &rejects->rows, "csv", error) &&
-           save(rejects, &rejects->log, "log", error) &&
-           (!rejects->count || say_where_saved(rejects, error));
+    struct work_files files = files_of(rejects);
+    return !rejects_count(rejects) ||
+           work_files_write(&files, provisional_owner(rejects), write_file, rejects,
+                            &rejects->displaced, error);
 }
 
-/* Each line of a log starts with the name of its input. */
-static bool is_foreign_log(const struct rejects *rejects, const char *path) {
-    FILE *log = fopen(path, "re");
-    if (!log)
-        return errno != ENOENT;
-    char start[sizeof rejects->name];
-    size_t length = strlen(rejects->name);
-    bool ours = fread(start, length + 1, 1, log) && memcmp(start, rejects->name, length) == 0 &&
-                start[length] == ':';
-    (void)fclose(log);
-    return !ours;
+bool rejects_replace_earlier(const struct rejects *rejects, rekey_error *error) {
+    struct work_files files = files_of(rejects);
+    return (rejects_count(rejects) ||
+            work_files_remove(&files, provisional_owner(rejects), 0, error)) &&
+           work_files_remove(&files, rejects->owner, provisional_owner(rejects), error);
 }
 
-static bool move_aside(const struct rejects *rejects, const char *extension, struct path *aside,
-                       rekey_error *error) {
-    struct path path;
-    return rejects_path(rejects->run, rejects->file, extension, &path, error) &&
-           path_format(aside, error, "%s/%s.earlier.rejects.%s", rejects->run->runtime->work_dir,
-                       rejects->file->name, extension) &&
-           (rename(path.text, aside->text) == 0 || errno == ENOENT ||
-            FAIL_ERRNO(error, "cannot write %s", aside->text));
-}
-
-bool rejects_keep_foreign(const struct rejects *rejects, rekey_error *error) {
-    struct path log, rows;
-    if (!rejects_path(rejects->run, rejects->file, "log", &log, error))
-        return false;
-    if (!is_foreign_log(rejects, log.text))
-        return true;
-    if (!move_aside(rejects, "csv", &rows, error) || !move_aside(rejects, "log", &log, error))
-        return false;
-    runtime_remark(rejects->run->runtime,
-                   "the rows that an earlier run rejected under the name %s are now in %s",
-                   rejects->file->name, rows.text);
-    return true;
-}
-
-void rejects_free(struct rejects *rejects) {
+void rejects_close(struct rejects *rejects) {
+    if (*rejects->displaced.text && access(rejects->displaced.text, F_OK) == 0)
+        runtime_say(rejects->problems.runtime,
+                    "the rows that an earlier run rejected under the name %s are now in %s",
+                    rejects->file->name, rejects->displaced.text);
+    problems_free(&rejects->problems);
     spool_free(&rejects->rows);
-    spool_free(&rejects->log);
-    buffer_free(&rejects->line);
-}
-
-void bad_rows_add(struct bad_rows *list, uint64_t line, struct slice bytes) {
-    struct bad_row row = {line, bytes, list->reasons.size};
-    buffer_append(&list->rows, &row, sizeof row);
-}
-
-struct slice bad_rows_reason(const struct bad_rows *list, size_t index) {
-    const struct bad_row *rows = (const struct bad_row *)list->rows.data;
-    return slice_from(slice_head(buffer_slice(&list->reasons), rows[index].reason_end),
-                      index ? rows[index - 1].reason_end : 0);
-}
-
-void bad_rows_clear(struct bad_rows *list) {
-    buffer_clear(&list->rows);
-    buffer_clear(&list->reasons);
-}
-
-void bad_rows_free(struct bad_rows *list) {
-    buffer_free(&list->rows);
-    buffer_free(&list->reasons);
-}
-
-bool rejects_take(struct rejects *rejects, const struct bad_rows *list, rekey_error *error) {
-    if (!buffer_check(&list->rows, error) || !buffer_check(&list->reasons, error))
-        return false;
-    const struct bad_row *rows = (const struct bad_row *)list->rows.data;
-    for (size_t i = 0; i < bad_rows_count(list) && !rejects_have_enough(rejects); i++)
-        if (!rejects_add(rejects, rows[i].line, rows[i].bytes, bad_rows_reason(list, i), error))
-            return false;
-    return true;
+    vector_free(&rejects->causes);
 }

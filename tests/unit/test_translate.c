@@ -92,10 +92,10 @@ static struct row_counts translate_sample(uint64_t *seed) {
                                         .store.location = "store"};
     struct run run;
     struct runtime runtime = {.progress = &(struct progress){0}, .work_dir = "."};
-    run_init(&run, &options, &runtime);
+    run_init(&run, "translate", &options, &runtime);
     assert_ok(translate(&run, &request, &error));
-    assert_null(run.files[0].error);
-    struct row_counts rows = run.files[0].rows;
+    assert_null(run.list.files.items[0].error);
+    struct row_counts rows = run.list.files.items[0].rows;
     run_free(&run);
     return rows;
 }

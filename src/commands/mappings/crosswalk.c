@@ -1,6 +1,6 @@
 #include "commands/mappings/crosswalk.h"
 
-#include "csv/cursor.h"
+#include "ids/scope.h"
 
 enum {
     KIND_COLUMN,
@@ -9,51 +9,23 @@ enum {
     COLUMN_COUNT
 };
 
-/* A spreadsheet would run such an ID as a formula, or swallow its apostrophe. An apostrophe before
- * it keeps it text. No ID starts with white space, which could hide a formula. */
-static bool needs_apostrophe(struct slice id) {
-    return id.size && id.data[0] && strchr("=+-@'", id.data[0]);
-}
-
-/* Also for the separators of other locales, after which a formula could start. */
-static bool needs_quotes(struct slice id) {
-    for (size_t i = 0; i < id.size; i++)
-        if (id.data[i] == '"' || id.data[i] == ',' || id.data[i] == ';' || id.data[i] == '|')
-            return true;
-    return false;
-}
-
-static char *write_id(char *next, size_t room, struct slice id) {
-    char guarded[1 + ID_MAX_BYTES];
-    if (needs_apostrophe(id)) {
-        guarded[0] = '\'';
-        id = slice_between(guarded, mempcpy(guarded + 1, id.data, id.size));
-    }
-    return needs_quotes(id) ? next + csv_write(next, room, id.data, id.size)
-                            : mempcpy(next, id.data, id.size);
-}
-
 void crosswalk_append_row(struct buffer *text, const struct kind *kind,
                           const struct mapping *mapping) {
-    const size_t id_room = 2 * ID_MAX_BYTES + sizeof "\"'\"";
-    if (!buffer_reserve(text, strlen(kind->name) + id_room + UUID_TEXT_SIZE + sizeof ",,\n"))
-        return;
-    char *next = stpcpy(text->data + text->size, kind->name);
-    *next++ = ',';
-    next = write_id(next, id_room, mapping_id(mapping));
-    *next++ = ',';
-    uuid_write_text(&mapping->uuid, next);
-    next += UUID_TEXT_SIZE;
-    *next++ = '\n';
-    text->size = (size_t)(next - text->data);
+    char uuid[UUID_TEXT_SIZE + 2] = ",";
+    uuid_write_text(&mapping->uuid, uuid + 1);
+    uuid[UUID_TEXT_SIZE + 1] = '\n';
+    buffer_append_slice(text, slice_of(kind->name));
+    buffer_append_slice(text, SLICE(","));
+    /* Quoted also for the separators of other locales, after which a formula could start. */
+    cell_encode(mapping_id(mapping), (struct cell_style){",;|", .starts_cell = true}, text);
+    buffer_append(text, uuid, sizeof uuid);
 }
 
 bool crosswalk_survey(struct reader *reader, const struct reader_options *options,
                       rekey_error *error) {
-    static const char *const NAMES[] = {"kind", "old_id", "new_id"}, *const NUMBERS[] = {"1", "2",
-                                                                                         "3"};
-    struct column_names wanted = {options->no_header ? NUMBERS : NAMES, COLUMN_COUNT};
-    return reader_survey(reader, options, wanted, error);
+    const char *names[] = {"kind", "old_id", "new_id"}, *numbers[] = {"1", "2", "3"};
+    return reader_survey(reader, (struct words){options->no_header ? numbers : names, COLUMN_COUNT},
+                         error);
 }
 
 /* ---- Reading. Each judge that refuses its cell appends the reason. ---- */
@@ -79,9 +51,9 @@ static bool judge_uuid(struct slice cell, struct uuid *uuid, struct buffer *reas
     return false;
 }
 
-static bool judge_id(const struct kind *kind, struct slice text, struct slice *id,
-                     struct buffer *reason) {
-    enum id_verdict verdict = id_as_stored(kind, text, id);
+static bool judge_id(const struct kind *kind, struct slice text, struct arena *arena,
+                     struct slice *id, struct buffer *reason) {
+    enum id_verdict verdict = key_from_text(id_as_stored, kind, text, arena, id);
     if (verdict == ID_GOOD)
         return true;
     buffer_printf(reason, "as %s:%s, old_id ", kind->name, rule_name(kind->rule));
@@ -89,78 +61,49 @@ static bool judge_id(const struct kind *kind, struct slice text, struct slice *i
     return false;
 }
 
-static struct slice without_apostrophe(struct slice text) {
-    bool guarded = slice_starts_with(text, SLICE("'")) && needs_apostrophe(slice_from(text, 1));
-    return slice_from(text, guarded);
-}
-
-static struct slice wanted_cell(const struct cursor *cursor, size_t column) {
-    return cursor_cell(cursor, reader_wanted_column(cursor->reader, column));
-}
-
-static void reject_row(struct crosswalk_part *part, const struct cursor *cursor) {
-    bad_rows_add(&part->bad_rows, cursor_line(cursor), cursor_bytes(cursor));
-    part->rows.rejected++;
-}
-
 static bool read_data_row(struct crosswalk_part *part, const struct settings *settings,
                           const struct cursor *cursor, rekey_error *error) {
     struct slice text, id;
-    if (!cell_decode(&part->decoder, wanted_cell(cursor, ID_COLUMN), &text, error))
+    if (!cell_decode(&part->decoder, cursor_wanted_cell(cursor, ID_COLUMN), &text, error))
         return false;
-    text = without_apostrophe(slice_trim(text));
+    text = cell_without_apostrophe(slice_trim(text));
 
-    struct buffer *reason = &part->bad_rows.reasons;
-    const struct kind *kind = judge_kind(settings, wanted_cell(cursor, KIND_COLUMN), reason);
+    struct buffer *reason = &part->triage.reasons;
+    const struct kind *kind = judge_kind(settings, cursor_wanted_cell(cursor, KIND_COLUMN), reason);
     struct uuid uuid;
-    if (!kind || !judge_id(kind, text, &id, reason) ||
-        !judge_uuid(wanted_cell(cursor, UUID_COLUMN), &uuid, reason)) {
-        reject_row(part, cursor);
+    if (!kind || !judge_id(kind, text, &part->ids, &id, reason) ||
+        !judge_uuid(cursor_wanted_cell(cursor, UUID_COLUMN), &uuid, reason)) {
+        triage_reject(&part->triage, cursor->chunk, cursor->row, "no mapping");
         return true;
     }
-    struct listed listed = {mapping_of(kind, id), cursor_line(cursor)};
+    struct listed listed = {mapping_of(kind, arena_copy(&part->ids, id)), cursor_line(cursor)};
     listed.mapping.uuid = uuid;
-    listed.mapping.id = part->ids.data + part->ids.size;
-    buffer_append_slice(&part->ids, id);
-    buffer_append(&part->listed, &listed, sizeof listed);
-    part->rows.written++;
+    vector_push(&part->listed, listed);
     part->respelt += id.size != text.size;
     return true;
 }
 
 bool crosswalk_read(struct crosswalk_part *part, const struct settings *settings,
-                    const struct reader *reader, const struct csv_chunk *chunk,
+                    const struct layout *layout, const struct csv_chunk *chunk,
                     rekey_error *error) {
-    part->rows = (struct row_counts){0};
     part->respelt = 0;
-    bad_rows_clear(&part->bad_rows);
-    buffer_clear(&part->listed);
-    buffer_clear(&part->ids);
-    /* Room for all at once, so that earlier IDs never move. */
-    if (!buffer_reserve(&part->ids, size_min(chunk->bytes.size, chunk->row_count * ID_MAX_BYTES)))
-        return FAIL_MEMORY(error);
+    triage_clear(&part->triage);
+    vector_clear(&part->listed);
+    arena_free(&part->ids);
 
     struct cursor cursor;
-    cursor_start(&cursor, reader, chunk, 0);
-    while (cursor_next(&cursor)) {
-        if (!cursor_check_columns(&cursor, error))
+    cursor_start(&cursor, layout, chunk, 0);
+    while (cursor_next(&cursor))
+        if (!triage_take(&part->triage, &cursor, error) ||
+            (cursor.kind == ROW_DATA && !read_data_row(part, settings, &cursor, error)))
             return false;
-        part->rows.read += cursor.kind != ROW_HEADER;
-        part->rows.skipped += cursor.kind == ROW_SKIPPED;
-        if (cursor.kind == ROW_DATA && !read_data_row(part, settings, &cursor, error))
-            return false;
-        if (row_is_bad(cursor.kind)) {
-            cursor_explain(&cursor, &part->bad_rows.reasons);
-            reject_row(part, &cursor);
-        }
-    }
-    return buffer_check(&part->listed, error) && buffer_check(&part->bad_rows.rows, error) &&
-           buffer_check(&part->bad_rows.reasons, error);
+    return vector_check(&part->listed, error) && arena_check(&part->ids, error) &&
+           triage_check(&part->triage, error);
 }
 
 void crosswalk_part_free(struct crosswalk_part *part) {
-    bad_rows_free(&part->bad_rows);
-    buffer_free(&part->listed);
-    buffer_free(&part->ids);
+    triage_free(&part->triage);
+    vector_free(&part->listed);
+    arena_free(&part->ids);
     cell_decoder_free(&part->decoder);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "commands/mappings/mapping_list.h"
-#include "run/rejects.h"
+#include "csv/triage.h"
 
 #define CROSSWALK_HEADER SLICE("kind,old_id,new_id\n")
 
@@ -15,16 +15,15 @@ MUST_USE bool crosswalk_survey(struct reader *reader, const struct reader_option
 
 /* The mappings in one chunk. Start from zeros; it can be filled again for another. */
 struct crosswalk_part {
-    struct row_counts rows; /* `written` counts the good rows */
+    struct triage triage;
     uint64_t respelt;
-    struct bad_rows bad_rows;
-    struct buffer listed; /* of struct listed */
-    struct buffer ids;    /* which those borrow */
+    VECTOR(struct listed) listed;
+    struct arena ids; /* which those borrow */
     struct cell_decoder decoder;
 };
 
 MUST_USE bool crosswalk_read(struct crosswalk_part *part, const struct settings *settings,
-                             const struct reader *reader, const struct csv_chunk *chunk,
+                             const struct layout *layout, const struct csv_chunk *chunk,
                              rekey_error *error);
 
 void crosswalk_part_free(struct crosswalk_part *part);

@@ -4,6 +4,8 @@
 #include "io/output.h"
 #include "run/file_list.h"
 
+#include <unistr.h>
+
 #define BLOCK_BYTES (512 * KIB)
 
 struct export {
@@ -16,11 +18,20 @@ struct export {
     uint64_t exported[KINDS_MAX];
 };
 
+/* Bash reads a control character back from $'...'; written raw, a terminal would obey it. */
 static void append_shell_word(struct buffer *command, const char *kind, struct slice token) {
     buffer_printf(command, "'%s=", kind);
-    for (size_t i = 0; i < token.size; i++)
-        buffer_append_slice(command, token.data[i] == '\'' ? SLICE("'\\''")
-                                                           : (struct slice){token.data + i, 1});
+    while (token.size) {
+        ucs4_t character;
+        size_t size = (size_t)u8_mbtouc(&character, (const uint8_t *)token.data, token.size);
+        if (character == '\'')
+            buffer_printf(command, "'\\''");
+        else if (is_safe_to_show(character))
+            buffer_append(command, token.data, size);
+        else
+            buffer_printf(command, "'$'%s''", shown(slice_head(token, size)).text);
+        token = slice_from(token, size);
+    }
     buffer_append_slice(command, SLICE("'"));
 }
 
@@ -31,6 +42,8 @@ static bool report_init_command(struct export *job, rekey_error *error) {
     for (const struct kind *kind = settings->kinds; kind < settings->kinds + settings->kind_count;
          kind++) {
         buffer_printf(&command, " --kind %s:%s", kind->name, rule_name(kind->rule));
+        if (kind->scoped)
+            buffer_printf(&command, " --scoped %s", kind->name);
         for (size_t i = 0; i < kind->null_count; i++) {
             buffer_printf(&command, " --null ");
             append_shell_word(&command, kind->name, kind->nulls[i]);
@@ -59,13 +72,13 @@ static bool write_mappings(struct export *job, rekey_error *error) {
 }
 
 static bool conclude(struct export *job, rekey_error *error) {
-    struct run_file *file = job->run->files;
+    struct run_file *file = job->run->list.files.items;
     for (size_t i = 0; i < KINDS_MAX; i++)
         file->rows.written += job->exported[i];
-    file->rows.rejected = job->findings.count;
+    file->rows.rejected = findings_count(&job->findings);
     file->rows.read = file->rows.written + file->rows.rejected;
-    file->outcome = job->findings.count ? OUTCOME_REJECTS : OUTCOME_OK;
-    if (job->findings.count)
+    file->outcome = findings_count(&job->findings) ? OUTCOME_REJECTS : OUTCOME_OK;
+    if (findings_count(&job->findings))
         runtime_say(job->run->runtime, "%s",
                     "the export is incomplete: it lacks those items, which are no mappings");
     return report_by_kind(job->run, job->store, "exported", job->exported, error);
@@ -74,14 +87,15 @@ static bool conclude(struct export *job, rekey_error *error) {
 bool export_store(struct run *run, const struct store_choice *choice, const char *path,
                   rekey_error *error) {
     struct export job = {.run = run};
-    const char *location = choice->location;
-    if (!file_list_make(run, (struct words){&location, 1}, (struct destination){.file = path},
-                        error) ||
-        !findings_begin(&job.findings, run, run->files->name, "export", error))
+    struct run_file file = {.input.text = choice->location, .options = run->options};
+    run->destination.file = path;
+    if (!file_list_add_file(&run->list, file, run->destination, error) ||
+        !findings_begin(&job.findings, run, run->list.files.items->name, error))
         return false;
     /* A scan shows only what is durable, so no barrier is needed. */
-    bool ok = run_lock_output(run, path, 0600, (struct barrier){0}, &job.output, error) &&
-              store_job_open(run, choice, &job.store, error) && report_init_command(&job, error) &&
+    bool ok = run_open_output(run, run->list.files.items->output,
+                              (struct output_options){.mode = 0600}, &job.output, error) &&
+              run_open_store(run, choice, &job.store, error) && report_init_command(&job, error) &&
               mapping_list_start(&job.list, BY_ID, run, error) &&
               mapping_lists_add_store(&job.list, 1, job.store, &job.findings, error) &&
               write_mappings(&job, error) && conclude(&job, error);
@@ -89,5 +103,6 @@ bool export_store(struct run *run, const struct store_choice *choice, const char
     mapping_list_free(&job.list);
     output_block_free(&job.block);
     output_close(job.output);
-    return store_job_close(run, job.store, ok, error);
+    run_close_store(run, job.store);
+    return ok;
 }

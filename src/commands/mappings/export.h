@@ -1,7 +1,7 @@
 /* `rekey export`: writes every mapping of a store as a crosswalk, sorted by kind and ID. */
 #pragma once
 
-#include "commands/store_job.h"
+#include "commands/stores.h"
 
 /* The report's member with the command that gives a new store the same kinds and tokens. */
 #define EXPORT_INIT_COMMAND "init_command"

@@ -25,7 +25,7 @@ struct import {
     struct run *run;
     struct rekey_store *store;
     const struct settings *settings;
-    struct reader reader;
+    struct reader *reader;
     struct findings findings;
     struct mapping_list all[2]; /* by enum list_order */
     struct mapping_list absent; /* from the store */
@@ -44,14 +44,13 @@ static void free_part(void *part) {
 static bool read_part(void *context, void *part, const struct csv_chunk *chunk,
                       rekey_error *error) {
     struct import *job = context;
-    return crosswalk_read(part, job->settings, &job->reader, chunk, error);
+    return crosswalk_read(part, job->settings, reader_layout(job->reader), chunk, error);
 }
 
 static bool add_part(struct mapping_list *list, const struct crosswalk_part *part,
                      rekey_error *error) {
-    const struct listed *listed = (const struct listed *)part->listed.data;
-    for (size_t i = 0; i < part->rows.written; i++)
-        if (!mapping_list_add(list, &listed[i], error))
+    for (size_t i = 0; i < vector_count(&part->listed); i++)
+        if (!mapping_list_add(list, &part->listed.items[i], error))
             return false;
     return true;
 }
@@ -61,13 +60,13 @@ static bool count_and_list_by_id(void *context, void *space, const struct csv_ch
     (void)chunk;
     struct import *job = context;
     const struct crosswalk_part *part = space;
-    row_counts_add_input(&job->run->files->rows, part->rows);
-    job->good_rows += part->rows.written;
+    row_counts_add_input(&job->run->list.files.items->rows, part->triage.counts);
+    job->good_rows += vector_count(&part->listed);
     job->respelt += part->respelt;
-    const struct bad_row *bad = (const struct bad_row *)part->bad_rows.rows.data;
-    for (size_t i = 0; i < bad_rows_count(&part->bad_rows); i++)
-        if (!findings_add(&job->findings, error, "%s:%" PRIu64 ": %.*s", reader_name(&job->reader),
-                          bad[i].line, SLICE_ARGS(bad_rows_reason(&part->bad_rows, i))))
+    const struct bad_row *bad = part->triage.bad_rows.items;
+    for (size_t i = 0; i < vector_count(&part->triage.bad_rows); i++)
+        if (!findings_add(&job->findings, error, "%s:%" PRIu64 ": %.*s", reader_name(job->reader),
+                          bad[i].line, SLICE_ARGS(triage_reason(&part->triage, &bad[i]))))
             return false;
     return add_part(&job->all[BY_ID], part, error);
 }
@@ -88,8 +87,9 @@ static bool read_file(struct import *job, rekey_error *error) {
                                      .scratch_size = sizeof(struct crosswalk_part),
                                      .free_scratch = free_part,
                                      .cells_per_row = 3};
-    return crosswalk_survey(&job->reader, &options->reading, error) &&
-           pipeline_run(job->run, &job->reader, options->threads, &stages, job, error);
+    return crosswalk_survey(job->reader, &options->reading, error) &&
+           pipeline_run((struct pool){job->run->runtime, options->threads, 0}, job->reader, &stages,
+                        job, error);
 }
 
 /* ---- Checking ---- */
@@ -105,7 +105,7 @@ static bool add_conflict(struct import *job, const struct listed *row, const str
                          rekey_error *error) {
     job->conflicts++;
     return findings_add(&job->findings, error, "%s:%" PRIu64 ": %s is given %s, but %s %s has %s",
-                        reader_name(&job->reader), row->line,
+                        reader_name(job->reader), row->line,
                         mapping_name(job->store, &row->mapping).text,
                         uuid_text(&row->mapping.uuid).text, place_of(rival).text,
                         mapping_name(job->store, &rival->mapping).text,
@@ -180,12 +180,12 @@ static bool check_everything(struct import *job, rekey_error *error) {
         !mapping_lists_add_store(job->all, COUNT_OF(job->all), job->store, &job->findings, error) ||
         !check_uuids(job, error) || !check_ids(job, error))
         return false;
-    uint64_t problems = job->findings.count;
+    uint64_t problems = findings_count(&job->findings);
     if (problems)
         return FAIL(error,
                     "%s: %s problem%s (see %s), so nothing was imported; mend the file, or check "
                     "that this is the right store and that it has the rules of the old one",
-                    reader_name(&job->reader), grouped(problems).text, plural(problems),
+                    reader_name(job->reader), grouped(problems).text, plural(problems),
                     job->findings.log_path.text);
     remark_on_rules(job);
     bool creates = job->good_rows > job->unchanged;
@@ -235,7 +235,7 @@ static bool make_claims(struct import *job, struct claims *claims, rekey_error *
                   FAIL(error,
                        "%s: another writer mapped %s of its IDs first (see %s), so it is only "
                        "partly imported; stop that writer, and decide which UUIDs stand",
-                       reader_name(&job->reader), grouped(job->conflicts).text,
+                       reader_name(job->reader), grouped(job->conflicts).text,
                        job->findings.log_path.text));
 }
 
@@ -246,8 +246,7 @@ static bool claim_absent(struct import *job, rekey_error *error) {
         ok = gather_claims(&job->absent, claims, error) && make_claims(job, claims, error);
     free(claims);
     /* Also after a failure, so that what is reported as created is durable. */
-    rekey_error lesser;
-    if (store_sync(job->store, ok ? error : &lesser))
+    if (store_sync(job->store, KEEP_FIRST(ok, error)))
         return ok;
     memset(job->created, 0, sizeof job->created);
     return false;
@@ -270,33 +269,32 @@ static bool report_counts(struct import *job, const uint64_t created[KINDS_MAX],
 
 static bool check_and_claim(struct import *job, rekey_error *error) {
     const struct run_options *options = job->run->options;
-    struct run_file *file = job->run->files;
+    struct run_file *file = job->run->list.files.items;
     job->settings = store_settings(job->store);
-    bool ok = reader_open(&job->reader, file->input, options->reading.encoding,
-                          job->run->runtime->work_dir, job->run->runtime->stop, error) &&
+    job->run->runtime->progress->bytes_total = file->facts.size;
+    bool ok = reader_open(file->input, &options->reading, job->run->runtime, &job->reader, error) &&
               check_everything(job, error) && (options->dry_run || claim_absent(job, error));
-    reader_close(&job->reader);
+    reader_close(job->reader);
     if (ok) {
         file->rows.written = job->good_rows;
         file->outcome = OUTCOME_OK;
     }
-    rekey_error lesser;
     return report_counts(job, ok && options->dry_run ? job->to_create : job->created,
-                         ok ? error : &lesser) &&
+                         KEEP_FIRST(ok, error)) &&
            ok;
 }
 
 bool import_crosswalk(struct run *run, const struct store_choice *choice, const char *path,
                       rekey_error *error) {
     struct import job = {.run = run};
-    run->got_lock = true;
-    if (!file_list_make(run, (struct words){&path, 1}, (struct destination){0}, error) ||
-        !findings_begin(&job.findings, run, run->files->name, "import", error))
+    if (!run_list_files(run, (struct words){&path, 1}, (struct destination){0}, error) ||
+        !findings_begin(&job.findings, run, run->list.files.items->name, error))
         return false;
-    bool ok = store_job_open(run, choice, &job.store, error) && check_and_claim(&job, error);
+    bool ok = run_open_store(run, choice, &job.store, error) && check_and_claim(&job, error);
     ok = findings_end(&job.findings, ok, error);
     mapping_list_free(&job.all[BY_ID]);
     mapping_list_free(&job.all[BY_UUID]);
     mapping_list_free(&job.absent);
-    return store_job_close(run, job.store, ok, error);
+    run_close_store(run, job.store);
+    return ok;
 }

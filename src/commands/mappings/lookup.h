@@ -1,7 +1,7 @@
 /* `rekey lookup`: prints a line for each ID or UUID, which is empty if the store lacks it. */
 #pragma once
 
-#include "commands/store_job.h"
+#include "commands/stores.h"
 
 struct lookup_request {
     const char *kind;       /* may be NULL in reverse; each answer then starts with its kind */

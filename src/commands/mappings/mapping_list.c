@@ -13,22 +13,22 @@ bool mapping_list_start(struct mapping_list *list, enum list_order order, const 
                          error);
 }
 
-struct layout {
+struct offsets {
     size_t key, line, uuid, size;
 };
 
-static struct layout layout_for(enum list_order order, size_t key_size) {
+static struct offsets offsets_for(enum list_order order, size_t key_size) {
     const size_t line_size = sizeof(uint64_t), uuid_size = sizeof(struct uuid);
     size_t size = key_size + line_size + uuid_size;
-    return order == BY_ID ? (struct layout){0, key_size, key_size + line_size, size}
-                          : (struct layout){uuid_size + line_size, uuid_size, 0, size};
+    return order == BY_ID ? (struct offsets){0, key_size, key_size + line_size, size}
+                          : (struct offsets){uuid_size + line_size, uuid_size, 0, size};
 }
 
 bool mapping_list_add(struct mapping_list *list, const struct listed *listed, rekey_error *error) {
     const struct mapping *mapping = &listed->mapping;
     uint64_t line = htobe64(listed->line);
     char record[KEY_MAX_SIZE + sizeof line + sizeof mapping->uuid];
-    struct layout at = layout_for(list->order, KEY_HEAD_SIZE + (size_t)mapping->id_size);
+    struct offsets at = offsets_for(list->order, KEY_HEAD_SIZE + (size_t)mapping->id_size);
     mapping_key(mapping, record + at.key);
     memcpy(record + at.line, &line, sizeof line);
     memcpy(record + at.uuid, &mapping->uuid, sizeof mapping->uuid);
@@ -36,7 +36,7 @@ bool mapping_list_add(struct mapping_list *list, const struct listed *listed, re
 }
 
 static struct listed from_record(enum list_order order, struct slice record) {
-    struct layout at = layout_for(order, record.size - layout_for(order, 0).size);
+    struct offsets at = offsets_for(order, record.size - offsets_for(order, 0).size);
     struct listed listed = {.mapping = mapping_from_key(record.data + at.key)};
     memcpy(&listed.mapping.uuid, record.data + at.uuid, sizeof listed.mapping.uuid);
     memcpy(&listed.line, record.data + at.line, sizeof listed.line);

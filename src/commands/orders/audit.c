@@ -281,8 +281,7 @@ static bool audit_table(struct auditing *auditing, rekey_error *error) {
     *error = auditing->failure;
     bool ok = !auditing->failure.status &&
               owners_visit_shared(&auditing->owners, examine_copies, auditing, error);
-    rekey_error lesser;
-    return stream_flush(auditing->output, ok ? error : &lesser) && ok;
+    return stream_flush(auditing->output, KEEP_FIRST(ok, error)) && ok;
 }
 
 static bool report_counts(struct run *run, struct audit_counts counts, rekey_error *error) {
@@ -298,14 +297,13 @@ static bool report_counts(struct run *run, struct audit_counts counts, rekey_err
 
 bool audit(struct run *run, const char *table, bool repair, rekey_error *error) {
     struct auditing auditing = {run, table, repair, .mutex = PTHREAD_MUTEX_INITIALIZER};
-    run->got_lock = true;
     if (!orders_table_check_named(table, error) || !run_begin(run, "audit", error))
         return false;
-    rekey_error lesser;
     bool ok = audit_table(&auditing, error);
-    ok = report_counts(run, auditing.counts, ok ? error : &lesser) && ok;
+    ok = report_counts(run, auditing.counts, KEEP_FIRST(ok, error)) && ok;
     stream_close(auditing.output);
     census_free(&auditing.census);
     owners_free(&auditing.owners);
-    return orders_job_close(run, auditing.client, ok, error);
+    orders_job_close(run, auditing.client);
+    return ok;
 }

@@ -25,7 +25,7 @@ static json_t *free_name(json_t *used, struct slice wanted) {
 
 static bool name_column(struct columns *columns, const struct reader *reader, size_t column,
                         json_t *used, rekey_error *error) {
-    struct slice name = header_name(&reader->header, column);
+    struct slice name = header_name(&reader_layout(reader)->header, column);
     if (!text_is_utf8(name) || memchr(name.data, '\0', name.size))
         return FAIL(error,
                     "%s: the name of column %zu, %s, is not UTF-8 text (name the file's encoding, "
@@ -41,12 +41,12 @@ bool columns_name(struct columns *columns, const struct reader *reader, const ch
                   rekey_error *error) {
     /* A map costs 3 bytes, and 1 in its list. Each member costs 1, which its CELL_END stands for.
      */
-    *columns = (struct columns){&reader->header, json_array(), .row_overhead = 4};
+    *columns = (struct columns){&reader_layout(reader)->header, json_array(), .row_overhead = 4};
     json_t *used = json_object();
     bool ok = true;
     for (; ok && *taken; taken++)
         ok = json_object_set_new(used, *taken, json_integer(1)) == 0 || FAIL_MEMORY(error);
-    for (size_t i = 0; ok && i < reader->header.column_count; i++)
+    for (size_t i = 0; ok && i < reader_layout(reader)->header.column_count; i++)
         ok = name_column(columns, reader, i, used, error);
     json_decref(used);
     return ok;

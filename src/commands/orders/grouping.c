@@ -90,7 +90,7 @@ static bool add_row(struct group *group, const struct entry *row, rekey_error *e
 static bool add_repeat_of_user(struct group *group, const struct entry *repeat,
                                rekey_error *error) {
     if (slice_equal(row_first(buffer_slice(&group->rows)).text, row_first(repeat->rows).text)) {
-        group->loading->file->rows.skipped++;
+        group->loading->open->file->rows.skipped++;
         return true;
     }
     char reason[128];

@@ -22,7 +22,8 @@ enum {
 struct scratch {
     uint64_t offset; /* of the chunk in the copy of the input */
     struct buffer records;
-    uint64_t read, skipped, repeated_times;
+    struct triage triage; /* counts the rows; the bad ones go on as entries */
+    uint64_t repeated_times;
 
     /* The current row. */
     struct cell_decoder decoder;
@@ -40,6 +41,7 @@ struct intake {
 
 static void free_scratch(void *space) {
     struct scratch *scratch = space;
+    triage_free(&scratch->triage);
     cell_decoder_free(&scratch->decoder);
     buffer_free(&scratch->records);
     buffer_free(&scratch->cells);
@@ -71,13 +73,13 @@ static void find_fault(struct intake *intake, size_t column, struct slice cell, 
 /* Fills `cells`, and points `wanted` into it. */
 static bool decode_cells(struct intake *intake, rekey_error *error) {
     struct scratch *scratch = intake->scratch;
-    const struct reader *reader = &intake->loading->reader;
+    const struct reader *reader = intake->loading->open->reader;
     buffer_clear(&scratch->cells);
     /* Decoding only shrinks cells, so with this much room none will move. */
     if (!buffer_reserve(&scratch->cells, cursor_bytes(&intake->cursor).size + 1))
         return FAIL_MEMORY(error);
     bool all_utf8 = text_is_utf8(cursor_bytes(&intake->cursor));
-    for (size_t column = 0; column < reader->header.column_count; column++) {
+    for (size_t column = 0; column < reader_layout(reader)->header.column_count; column++) {
         struct slice text;
         if (!cell_decode(&scratch->decoder, cursor_cell(&intake->cursor, column), &text, error))
             return false;
@@ -85,7 +87,7 @@ static bool decode_cells(struct intake *intake, rekey_error *error) {
             find_fault(intake, column, text,
                        "is not UTF-8 (name the file's encoding, as in --encoding windows-1252)");
         for (size_t i = 0; i < wanted_count(intake->request); i++)
-            if (column == reader_wanted_column(reader, i))
+            if (column == reader_layout(reader)->wanted.items[i])
                 scratch->wanted[i] =
                     (struct slice){scratch->cells.data + scratch->cells.size, text.size};
         buffer_append_slice(&scratch->cells, text);
@@ -109,7 +111,7 @@ static enum id_verdict id_from(const struct load_request *request, struct slice 
 
 /* Empty if the ID is missing or bad. */
 static struct slice judge_id(struct intake *intake, enum wanted_column wanted, bool required) {
-    size_t column = reader_wanted_column(&intake->loading->reader, wanted);
+    size_t column = reader_layout(intake->loading->open->reader)->wanted.items[wanted];
     struct slice cell = intake->scratch->wanted[wanted], id;
     enum id_verdict verdict =
         id_from(intake->request, cell, &intake->scratch->spellings[wanted], &id);
@@ -137,8 +139,8 @@ static int64_t judge_time(struct intake *intake) {
         is_missing_word(cell) ? TIME_GOOD : time_from_text(rules, cell, &moment);
     intake->scratch->repeated_times += verdict == TIME_REPEATED;
     if (verdict > TIME_REPEATED)
-        find_fault(intake, reader_wanted_column(&intake->loading->reader, WANTED_TIME), cell,
-                   time_explain(rules, verdict));
+        find_fault(intake, reader_layout(intake->loading->open->reader)->wanted.items[WANTED_TIME],
+                   cell, time_explain(rules, verdict));
     return moment;
 }
 
@@ -185,15 +187,15 @@ static bool take_data_row(struct intake *intake, rekey_error *error) {
  * suspects whatever could be the order's ID: any UUID, or the raw IDs from the order's column as
  * counted from the left to the same column as counted from the right. */
 static void suspect_orders(struct intake *intake) {
-    const struct reader *reader = &intake->loading->reader;
+    const struct reader *reader = intake->loading->open->reader;
     struct slice rest = csv_row_text(intake->cursor.chunk, intake->cursor.row);
-    ptrdiff_t surplus = 1 - (ptrdiff_t)reader->header.column_count;
+    ptrdiff_t surplus = 1 - (ptrdiff_t)reader_layout(reader)->header.column_count;
     for (size_t i = 0; i < rest.size; i++)
-        surplus += rest.data[i] == reader->header.delimiter;
+        surplus += rest.data[i] == reader_layout(reader)->header.delimiter;
 
-    ptrdiff_t shift = -(ptrdiff_t)reader_wanted_column(reader, WANTED_ORDER);
+    ptrdiff_t shift = -(ptrdiff_t)reader_layout(reader)->wanted.items[WANTED_ORDER];
     for (size_t pieces = 0; rest.size && pieces < CSV_MAX_COLUMNS; pieces++, shift++) {
-        const char *end = memchr(rest.data, reader->header.delimiter, rest.size);
+        const char *end = memchr(rest.data, reader_layout(reader)->header.delimiter, rest.size);
         struct slice piece = end ? slice_between(rest.data, end) : rest;
         rest = slice_from(rest, size_min(piece.size + 1, rest.size));
         bool in_reach =
@@ -208,13 +210,16 @@ static void suspect_orders(struct intake *intake) {
 
 static bool take_row(struct intake *intake, rekey_error *error) {
     enum row_kind kind = intake->cursor.kind;
-    intake->scratch->read += kind != ROW_HEADER;
-    intake->scratch->skipped += kind == ROW_SKIPPED;
+    struct triage *triage = &intake->scratch->triage;
+    if (!triage_take(triage, &intake->cursor, error))
+        return false;
     if (!row_is_bad(kind))
         return kind != ROW_DATA || take_data_row(intake, error);
-    if (!cursor_check_columns(&intake->cursor, error))
+    if (!triage_check(triage, error))
         return false;
-    cursor_explain(&intake->cursor, &intake->scratch->reason);
+    buffer_append_slice(
+        &intake->scratch->reason,
+        triage_reason(triage, &triage->bad_rows.items[vector_count(&triage->bad_rows) - 1]));
     add_bad_row(intake, SLICE(""));
     if (intake->request->of_orders)
         suspect_orders(intake);
@@ -238,19 +243,16 @@ static bool make_entries(void *context, void *space, const struct csv_chunk *chu
     intake.loading = context;
     intake.request = intake.loading->loader->request;
     intake.scratch = scratch;
-    scratch->read = scratch->skipped = scratch->repeated_times = 0;
+    scratch->repeated_times = 0;
+    triage_clear(&scratch->triage);
     buffer_clear(&scratch->records);
-    cursor_start(&intake.cursor, &intake.loading->reader, chunk, CSV_MAX_COLUMNS);
+    cursor_start(&intake.cursor, reader_layout(intake.loading->open->reader), chunk,
+                 CSV_MAX_COLUMNS);
     while (cursor_next(&intake.cursor))
         if (!take_row(&intake, error))
             return false;
     return buffer_check(&scratch->reason, error) && buffer_check(&scratch->row, error) &&
            buffer_check(&scratch->records, error);
-}
-
-static uint64_t good_rows(const struct loading *loading) {
-    struct row_counts rows = loading->file->rows;
-    return rows.read - rows.skipped - rows.rejected;
 }
 
 static bool refuse_bad_row(struct loading *loading, const struct entry *entry, rekey_error *error) {
@@ -264,40 +266,38 @@ static bool sort_entries(void *context, void *space, const struct csv_chunk *chu
                          rekey_error *error) {
     struct loading *loading = context;
     struct scratch *scratch = space;
-    struct row_counts *rows = &loading->file->rows;
-    rows->read += scratch->read;
-    rows->skipped += scratch->skipped;
+    struct row_counts *rows = &loading->open->file->rows;
+    rows->read += scratch->triage.counts.read;
+    rows->skipped += scratch->triage.counts.skipped;
     loading->loader->repeated_times += scratch->repeated_times;
     for (struct slice rest = buffer_slice(&scratch->records); rest.size;) {
         const char *start = rest.data;
         struct entry entry = entry_take(&rest, loading_key(loading));
         if (entry.facts.state == ENTRY_BAD && !refuse_bad_row(loading, &entry, error))
             return false;
-        bool of_use = (entry.user.size || entry.order.size) &&
-                      !rejects_doom_file(&loading->rejects, rows->rejected);
+        bool of_use =
+            (entry.user.size || entry.order.size) && !rejects_are_too_many(&loading->open->rejects);
         if (of_use && !sorter_add(loading->rows, slice_between(start, rest.data), error))
             return false;
     }
-    return !(chunk->last || rejects_are_enough(&loading->rejects, rows->rejected)) ||
-           rejects_judge(&loading->rejects, rows->rejected, good_rows(loading), chunk->last, error);
+    return !(chunk->last || rejects_are_enough(&loading->open->rejects)) ||
+           rejects_judge(&loading->open->rejects, chunk->last, error);
 }
 
 static bool survey(struct loading *loading, rekey_error *error) {
     const struct load_request *request = loading->loader->request;
-    struct reader *reader = &loading->reader;
-    const char *const wanted[] = {request->user_column, request->order_column,
-                                  request->time_column};
+    struct reader *reader = loading->open->reader;
+    const char *wanted[] = {request->user_column, request->order_column, request->time_column};
     const char *const in_a_user[] = {"pk", "sk", ORDERS_COUNT, NULL}, *const in_a_row[] = {NULL};
-    if (!reader_survey(reader, &loading->loader->run->options->reading,
-                       (struct column_names){wanted, wanted_count(request)}, error) ||
+    if (!reader_survey(reader, (struct words){wanted, wanted_count(request)}, error) ||
         !columns_name(&loading->columns, reader, request->of_orders ? in_a_row : in_a_user, error))
         return false;
     if (!request->of_orders)
         return true;
     loading->columns.times = &loading->loader->times;
-    loading->columns.time_column = reader_wanted_column(reader, WANTED_TIME);
-    return reader_wanted_column(reader, WANTED_USER) !=
-               reader_wanted_column(reader, WANTED_ORDER) ||
+    loading->columns.time_column = reader_layout(reader)->wanted.items[WANTED_TIME];
+    return reader_layout(reader)->wanted.items[WANTED_USER] !=
+               reader_layout(reader)->wanted.items[WANTED_ORDER] ||
            FAIL_AS(error, REKEY_USAGE, "%s: --user and --order name the same column",
                    reader_name(reader));
 }
@@ -313,11 +313,12 @@ bool loading_take_in(struct loading *loading, rekey_error *error) {
     uint64_t rows_before = run->runtime->progress->rows,
              bytes_before = run->runtime->progress->bytes_done;
     if (!survey(loading, error) ||
-        !pipeline_run(run, &loading->reader, run->options->threads, &stages, loading, error))
+        !pipeline_run(loading->open->pool, loading->open->reader, &stages, loading, error))
         return false;
     /* From here on, progress is rows that have met their fate. */
     run->runtime->progress->rows = rows_before;
     loading->progress_per_row = (double)(run->runtime->progress->bytes_done - bytes_before) *
-                                (LOAD_PROGRESS_WEIGHT - 1) / (double)(good_rows(loading) + 1);
+                                (LOAD_PROGRESS_WEIGHT - 1) /
+                                (double)(row_counts_good(loading->open->file->rows) + 1);
     return true;
 }

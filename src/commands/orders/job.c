@@ -7,15 +7,13 @@ bool orders_job_open(struct run *run, const char *table, struct dynamodb **clien
                      struct table_facts *facts, rekey_error *error) {
     bool ok = run_add_section(run, "table", json_escaped(table), error) &&
               orders_table_open(table, TABLE_EXISTING, run->runtime, client, facts, error);
-    run_watch(run, *client);
+    meter_watch(&run->meter, *client);
     return ok;
 }
 
-bool orders_job_close(struct run *run, struct dynamodb *client, bool ok, rekey_error *error) {
-    rekey_error lesser;
-    ok = run_unwatch(run, ok ? error : &lesser) && ok;
+void orders_job_close(struct run *run, struct dynamodb *client) {
+    meter_watch(&run->meter, NULL);
     dynamodb_close(client);
-    return ok;
 }
 
 bool patience_check(struct patience *patience, const struct runtime *runtime, struct slice user,

@@ -8,9 +8,8 @@
 MUST_USE bool orders_job_open(struct run *run, const char *table, struct dynamodb **client,
                               struct table_facts *facts, rekey_error *error);
 
-/* Accepts NULL. Passes on `ok`, the outcome so far, and keeps its error if that is false. */
-MUST_USE bool orders_job_close(struct run *run, struct dynamodb *client, bool ok,
-                               rekey_error *error);
+/* Accepts NULL. */
+void orders_job_close(struct run *run, struct dynamodb *client);
 
 /* Bounds a loop that reads again whenever another writer was quicker. The client cannot do that,
  * since it takes each of those readings for progress. Start from zeros. */

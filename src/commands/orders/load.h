@@ -1,18 +1,13 @@
 /* `rekey load users` and `rekey load orders`: from CSV files into the orders table. */
 #pragma once
 
-#include "commands/orders/layout.h"
-#include "run/run.h"
-
-struct load_request {
-    struct words inputs;
-    const char *table;
-    bool of_orders; /* else of users, who need only the first of these columns */
-    const char *user_column, *order_column, *time_column;
-    struct words time_formats;
-    const char *timezone;
-    bool raw_ids, overwrite;
-};
+#include "commands/orders/request.h"
 
 /* Fails only for what stops the whole run; each file's outcome is in the run. */
-MUST_USE bool load(struct run *run, const struct load_request *request, rekey_error *error);
+MUST_USE bool load(struct run *run, struct words inputs, const struct load_request *request,
+                   rekey_error *error);
+
+/* The two halves of that, for a job: what can be checked before the run begins, and the rest. */
+MUST_USE bool load_check_request(const struct load_request *request, rekey_error *error);
+MUST_USE bool load_files(struct run *run, struct file_range files,
+                         const struct load_request *request, rekey_error *error);

@@ -11,24 +11,22 @@ bool loading_refuse(struct loading *loading, struct slice rows, struct slice rea
         if (!buffer_check(&loading->row, error) || !buffer_check(&loading->record, error) ||
             !sorter_add(loading->refused, buffer_slice(&loading->record), error))
             return false;
-        loading->file->rows.rejected++;
+        loading->open->file->rows.rejected++;
     }
     return true;
 }
 
-/* Returns the number of its rows. */
-static uint64_t settle(struct loading *loading, const struct entry *entry, enum fate fate) {
+static void settle(struct loading *loading, const struct entry *entry, enum fate fate) {
     struct progress *progress = loading->loader->run->runtime->progress;
     uint64_t count = row_count(entry->rows);
     loading->loader->fates[fate]++;
     progress->created += fate == FATE_CREATED;
     progress->rows += count;
     progress->bytes_done += (uint64_t)((double)count * loading->progress_per_row);
-    return count;
 }
 
 void loading_accept(struct loading *loading, const struct entry *entry, enum fate fate) {
-    loading->file->rows.written += settle(loading, entry, fate);
+    settle(loading, entry, fate);
 }
 
 bool loading_reject(struct loading *loading, const struct entry *entry, const char *reason,
@@ -58,14 +56,16 @@ static bool add_reject(struct loading *loading, struct slice record, rekey_error
     char *bytes = buffer_extend(&loading->row, row.place.size);
     return buffer_check(&loading->row, error) &&
            spool_read(&loading->input, row.place.offset, bytes, row.place.size, error) &&
-           rejects_add(&loading->rejects, row.place.line, buffer_slice(&loading->row), row.text,
-                       error);
+           rejects_add(&loading->open->rejects,
+                       &(struct bad_row){row.place.line, buffer_slice(&loading->row),
+                                         .cause = "not loaded"},
+                       row.text, error);
 }
 
-bool loading_save_rejects(struct loading *loading, rekey_error *error) {
+bool loading_list_rejects(struct loading *loading, rekey_error *error) {
     for (struct slice record; sorter_next(loading->refused, &record, error);) {
         if (!record.data)
-            return rejects_save(&loading->rejects, error);
+            return true;
         if (!add_reject(loading, record, error))
             break;
     }

@@ -11,10 +11,10 @@
 #include "commands/orders/columns.h"
 #include "commands/orders/entry.h"
 #include "commands/orders/job.h"
-#include "commands/orders/load.h"
+#include "commands/orders/request.h"
 #include "commands/orders/times.h"
 #include "io/sorter.h"
-#include "run/rejects.h"
+#include "run/driver.h"
 
 /* On the progress bar, a byte that is loaded counts this many times one that is only read. */
 #define LOAD_PROGRESS_WEIGHT 20
@@ -35,7 +35,6 @@ struct loader {
     const struct load_request *request;
     struct dynamodb *client;
     struct time_rules times;
-    struct buffer receipt_terms;
 
     uint64_t fates[FATE_COUNT];
     uint64_t repeated_times;
@@ -44,10 +43,9 @@ struct loader {
 
 struct loading {
     struct loader *loader;
-    struct run_file *file;
-    struct reader reader;
+    struct open_file *open;
     struct columns columns;
-    struct rejects rejects;
+
     struct spool input; /* a copy, from which refused rows are taken */
     struct sorter *rows, *entries, *refused;
     struct buffer row, record; /* scratch */
@@ -87,5 +85,5 @@ MUST_USE bool loading_reject(struct loading *loading, const struct entry *entry,
 MUST_USE bool loading_leave_alone(struct loading *loading, const struct entry *entry,
                                   struct buffer *difference, rekey_error *error);
 
-/* Writes the rejects files, or removes stale ones. */
-MUST_USE bool loading_save_rejects(struct loading *loading, rekey_error *error);
+/* Hands the refused rows to the rejects. */
+MUST_USE bool loading_list_rejects(struct loading *loading, rekey_error *error);

@@ -1,21 +1,74 @@
 #include "commands/translate/translate.h"
 
-#include "base/threads.h"
-#include "commands/translate/translate_file.h"
-#include "run/receipt.h"
+#include "commands/translate/file.h"
 
-#include <unistd.h>
+static struct terms terms_of(const struct rewriting *rewriting) {
+    const struct id_columns *ids = &rewriting->group->ids;
+    struct terms terms = {.purpose = work_owner(0, "translate")};
+    terms_add(&terms, "store", store_settings(rewriting->store)->identity);
+    terms_add_all(&terms, "id", ids->options->ids);
+    terms_add_all(&terms, "scope", ids->options->scopes);
+    terms_add_all(&terms, "scope-is", ids->options->fixed_scopes);
+    terms_add_all(&terms, "match", ids->options->matches);
+    terms_add_all(&terms, "no-create", ids->options->no_create);
+    terms_add_all(&terms, "drop", ids->options->drop);
+    terms_add_all(&terms, "keep", ids->options->keep);
+    terms_add_number(&terms, "reverse", ids->options->reverse);
+    for (const struct id_column *id = ids->items; id < ids->items + ids->count; id++)
+        for (size_t i = 0; i < id->kind->null_count; i++)
+            terms_add(&terms, id->kind->name, id->kind->nulls[i].data);
+    return terms;
+}
 
-/* A small file's time goes in waiting for syncs and replies, which files can share. Each holds a
- * few descriptors, and most of the limit is left for connections. */
-static size_t files_at_once(void) {
-    return size_min(64, size_max((size_t)sysconf(_SC_OPEN_MAX) / 16, 1));
+static bool translate_group(struct translation *translation, const struct file_group *group,
+                            rekey_error *error) {
+    struct rewriting *rewriting = &translation->rewriting;
+    bool reverse = group->ids.options->reverse;
+    rewriting->group = group;
+    /* In reverse, outputs hold legacy IDs, and answers come in the order of the files. */
+    struct file_work work = {
+        rewriting_prepare,
+        translate_file,
+        translation,
+        terms_of(rewriting),
+        .output = {.mode = reverse ? 0600 : 0666, .barrier = store_barrier(rewriting->store)},
+        .side_by_side = !reverse};
+    return driver_run(rewriting->run, file_group_files(rewriting->run, group), &work, error);
+}
+
+static bool count_created(struct translation *translation, rekey_error *error) {
+    struct rewriting *rewriting = &translation->rewriting;
+    struct run *run = rewriting->run;
+    uint64_t created[KINDS_MAX] = {0};
+    if (run->options->dry_run &&
+        !forecast_finish(&translation->forecast, run, rewriting->store, created, error))
+        return false;
+    /* Makes good the IDs that a failed file has counted as created. If the store has failed, that
+     * file has said so. */
+    if (run->options->dry_run ||
+        (run->runtime->progress->created && !store_sync(rewriting->store, &(rekey_error){0})))
+        for (size_t i = 0; i < KINDS_MAX; i++)
+            rewriting->counts[i].created = created[i];
+    return true;
+}
+
+bool translate_groups(struct run *run, const struct store_choice *store, struct file_group *groups,
+                      size_t count, rekey_error *error) {
+    struct translation translation = {.rewriting = REWRITING_INIT(run)};
+    bool ok = rewriting_open(&translation.rewriting, store, groups, count, error) &&
+              (!run->options->dry_run || forecast_start(&translation.forecast, run, error));
+    for (size_t i = 0; ok && i < count; i++)
+        ok = translate_group(&translation, &groups[i], error);
+    ok = ok && count_created(&translation, error);
+    forecast_free(&translation.forecast);
+    return rewriting_close(&translation.rewriting, groups, count, ok, error);
 }
 
 static bool check_request(const struct run *run, const struct translate_request *request,
                           rekey_error *error) {
     struct destination destination = request->destination;
-    if (!destination.file == !destination.folder)
+    if (destination.file ? destination.folder != NULL
+                         : !destination.folder && !run->options->dry_run)
         return FAIL_AS(error, REKEY_USAGE,
                        "give either -o FILE (- for standard output) or --out-dir DIR");
     if (destination.file && request->inputs.count > 1)
@@ -27,103 +80,15 @@ static bool check_request(const struct run *run, const struct translate_request 
     return true;
 }
 
-static bool write_receipt_terms(struct translation *translation, rekey_error *error) {
-    struct buffer *terms = &translation->receipt_terms;
-    const struct column_options *columns = &translation->request->columns;
-    receipt_start_terms(translation->run->options, terms);
-    receipt_add_term(terms, "store", store_settings(translation->store)->identity);
-    for (size_t i = 0; i < translation->ids.count; i++) {
-        const struct kind *kind = translation->ids.kinds[i];
-        receipt_add_term(terms, "id", columns->ids.items[i]);
-        for (size_t n = 0; n < kind->null_count; n++)
-            receipt_add_term(terms, "null", kind->nulls[n].data);
-    }
-    for (size_t i = 0; i < columns->drop.count; i++)
-        receipt_add_term(terms, "drop", columns->drop.items[i]);
-    for (size_t i = 0; i < columns->keep.count; i++)
-        receipt_add_term(terms, "keep", columns->keep.items[i]);
-    return buffer_check(terms, error);
-}
-
-static bool prepare(struct translation *translation, rekey_error *error) {
-    struct run *run = translation->run;
-    const char *folder = translation->request->destination.folder;
-    if (!write_receipt_terms(translation, error) ||
-        !receipts_skip_finished(run, buffer_slice(&translation->receipt_terms), error))
-        return false;
-    if (run->options->dry_run)
-        return forecast_start(&translation->forecast, run, error);
-    return !folder || folder_make(folder, 0777, error);
-}
-
-static void *translate_files(void *context) {
-    struct translation *translation = context;
-    struct run *run = translation->run;
-    for (size_t next; !stop_raised(run->runtime->stop) && !translation->store_has_failed &&
-                      (next = translation->next_file++) < run->file_count;) {
-        rekey_error failure;
-        if (!translate_file(translation, &run->files[next], &failure))
-            run_file_failed(run, &run->files[next], &failure);
-    }
-    return NULL;
-}
-
-static bool count_forecast(struct translation *translation, rekey_error *error) {
-    uint64_t created[KINDS_MAX] = {0};
-    if (!forecast_finish(&translation->forecast, translation->run, translation->store, created,
-                         error))
-        return false;
-    for (size_t i = 0; i < translation->ids.count; i++) {
-        translation->counts[i].created = created[translation->ids.kinds[i]->number];
-        created[translation->ids.kinds[i]->number] = 0;
-    }
-    return true;
-}
-
-static bool conclude(struct translation *translation, rekey_error *error) {
-    struct run *run = translation->run;
-    bool complete = true;
-    for (size_t i = 0; i < run->file_count; i++)
-        complete = complete && run->files[i].outcome != OUTCOME_NOT_STARTED &&
-                   run->files[i].outcome != OUTCOME_FAILED;
-    if (!complete && !stop_check(run->runtime->stop, error))
-        return false;
-    if (run->options->dry_run)
-        return count_forecast(translation, error);
-    /* Makes good the IDs that a failed file has counted as created. If the store has failed, that
-     * file has said so. */
-    rekey_error said;
-    if (!complete && !store_sync(translation->store, &said))
-        memset(translation->counts, 0, sizeof translation->counts);
-    return true;
-}
-
-static bool translate_all(struct translation *translation, rekey_error *error) {
-    struct run *run = translation->run;
-    if (!id_columns_resolve(&translation->ids, translation->request->columns.ids,
-                            translation->store, error) ||
-        !prepare(translation, error))
-        return false;
-    threads_share(size_min(run->file_count, files_at_once()), translate_files, translation);
-    rekey_error lesser;
-    bool ok = conclude(translation, error);
-    return store_job_report_ids(run, &translation->ids, translation->counts,
-                                ok ? error : &lesser) &&
-           ok;
-}
-
 bool translate(struct run *run, const struct translate_request *request, rekey_error *error) {
-    struct translation translation = {.run = run,
-                                      .request = request,
-                                      .pool = PTHREAD_MUTEX_INITIALIZER,
-                                      .counting = PTHREAD_MUTEX_INITIALIZER};
+    struct file_group group = {0};
     bool ok = check_request(run, request, error) &&
-              id_columns_parse(&translation.ids, request->columns.ids, error) &&
-              file_list_make(run, request->inputs, request->destination, error) &&
-              run_begin(run, request->destination.file ? run->files[0].name : NULL, error) &&
-              store_job_open(run, &request->store, &translation.store, error) &&
-              translate_all(&translation, error);
-    forecast_free(&translation.forecast);
-    buffer_free(&translation.receipt_terms);
-    return store_job_close(run, translation.store, ok, error);
+              id_columns_parse(&group.ids, &request->columns, error) &&
+              run_list_files(run, request->inputs, request->destination, error) &&
+              run_begin(run, request->destination.file ? run->list.files.items->name : NULL, error);
+    file_list_shard(&run->list, run->options->shard);
+    group.count = vector_count(&run->list.files);
+    ok = ok && translate_groups(run, &request->store, &group, 1, error);
+    id_columns_free(&group.ids);
+    return ok;
 }

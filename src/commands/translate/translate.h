@@ -1,8 +1,7 @@
-/* `rekey translate`: replaces the legacy IDs in any number of files. */
+/* `rekey translate`: replaces the legacy IDs in any number of files, or puts them back. */
 #pragma once
 
-#include "commands/store_job.h"
-#include "run/file_list.h"
+#include "commands/translate/rewriting.h"
 
 struct translate_request {
     struct words inputs;
@@ -14,3 +13,7 @@ struct translate_request {
 /* Fails only for what stops the whole run; each file's outcome is in the run. */
 MUST_USE bool translate(struct run *run, const struct translate_request *request,
                         rekey_error *error);
+
+/* The same for a run that has begun, one group after another. */
+MUST_USE bool translate_groups(struct run *run, const struct store_choice *store,
+                               struct file_group *groups, size_t count, rekey_error *error);

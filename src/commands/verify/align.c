@@ -7,8 +7,6 @@
  * time is linear even if every row differs. */
 #include "commands/verify/align.h"
 
-#include "csv/cursor.h"
-
 #include <stdlib.h>
 #include <xxhash.h>
 
@@ -23,7 +21,7 @@ enum match {
 };
 
 /* A number of rows, or a row's place, in each window. */
-struct span {
+struct extent {
     size_t expected, actual;
 };
 
@@ -52,7 +50,7 @@ static bool read_chunk(struct alignment *alignment, rekey_error *error) {
     alignment->next_row = 0;
     if (reader_next(alignment->translated, SEQUENTIAL_CHUNK, chunk, error))
         return true;
-    if (!alignment->translated->chunker.malformed)
+    if (!reader_met_malformed_text(alignment->translated))
         return false;
     /* A translation that was cut off within quotes is a finding, not a failure of the check. */
     chunk->row_count = 0;
@@ -67,11 +65,10 @@ static bool read_on(struct alignment *alignment, rekey_error *error) {
     return !chunk_is_spent(alignment) || alignment->chunk.last || read_chunk(alignment, error);
 }
 
-static struct row row_in_chunk(const struct alignment *alignment) {
+static struct text_row row_in_chunk(const struct alignment *alignment) {
     const struct csv_chunk *chunk = &alignment->chunk;
     const struct csv_row *row = csv_chunk_rows(chunk) + alignment->next_row;
-    return (struct row){{chunk->bytes.data + row->start, row[1].start - row->start},
-                        chunk->first_line + row->line};
+    return (struct text_row){csv_row_bytes(chunk, row), chunk->first_line + row->line};
 }
 
 static bool fill_actual(struct alignment *alignment, rekey_error *error) {
@@ -117,8 +114,8 @@ static bool sight_row(struct alignment *alignment, enum match match, enum side s
 }
 
 /* Finds the nearest two rows that match. If there are none, `found` is `within`. */
-static bool search(struct alignment *alignment, enum match match, struct span within,
-                   struct span *found, rekey_error *error) {
+static bool search(struct alignment *alignment, enum match match, struct extent within,
+                   struct extent *found, rekey_error *error) {
     if (!alignment->sightings &&
         !(alignment->sightings = calloc(SIGHTINGS, sizeof *alignment->sightings)))
         return FAIL_MEMORY(error);
@@ -135,8 +132,8 @@ static bool search(struct alignment *alignment, enum match match, struct span wi
         if (actual == SIZE_MAX && expected == SIZE_MAX)
             continue;
         /* Of two matches, the one that keeps the files in step. */
-        *found = expected == i || actual == SIZE_MAX ? (struct span){expected, i}
-                                                     : (struct span){i, actual};
+        *found = expected == i || actual == SIZE_MAX ? (struct extent){expected, i}
+                                                     : (struct extent){i, actual};
         break;
     }
     return true;
@@ -152,7 +149,7 @@ static bool pair_rows(struct alignment *alignment, size_t count, rekey_error *er
     return ok;
 }
 
-static bool pair_by_position(struct alignment *alignment, struct span rows, rekey_error *error) {
+static bool pair_by_position(struct alignment *alignment, struct extent rows, rekey_error *error) {
     size_t pairs = size_min(rows.expected, rows.actual);
     bool ok = pair_rows(alignment, pairs, error);
     for (size_t i = pairs; ok && i < rows.expected; i++)
@@ -163,9 +160,10 @@ static bool pair_by_position(struct alignment *alignment, struct span rows, reke
 }
 
 /* If the gap is `open`, its end is not in sight, and a surplus waits for the rows to come. */
-static bool close_gap(struct alignment *alignment, struct span gap, bool open, rekey_error *error) {
+static bool close_gap(struct alignment *alignment, struct extent gap, bool open,
+                      rekey_error *error) {
     while (gap.expected && gap.actual) {
-        struct span before;
+        struct extent before;
         if (!search(alignment, ALIKE, gap, &before, error))
             return false;
         if (before.expected == gap.expected)
@@ -181,7 +179,8 @@ static bool close_gap(struct alignment *alignment, struct span gap, bool open, r
 
 /* The first rows differ, and both windows hold all that they can get. */
 static bool get_back_in_step(struct alignment *alignment, rekey_error *error) {
-    struct span held = {window_count(&alignment->expected), window_count(&alignment->actual)}, gap;
+    struct extent held = {window_count(&alignment->expected), window_count(&alignment->actual)},
+                  gap;
     if (!held.expected || !held.actual)
         return pair_by_position(alignment, held, error);
     if (!search(alignment, EQUAL, held, &gap, error))
@@ -224,7 +223,7 @@ static bool settle_difference(struct alignment *alignment, rekey_error *error) {
            skip_equal_rows(alignment, error);
 }
 
-bool alignment_expect(struct alignment *alignment, struct row row, rekey_error *error) {
+bool alignment_expect(struct alignment *alignment, struct text_row row, rekey_error *error) {
     bool taken = false;
     if (!window_count(&alignment->expected) && !take_if_equal(alignment, row.bytes, &taken, error))
         return false;
@@ -245,10 +244,10 @@ bool alignment_finish(struct alignment *alignment, rekey_error *error) {
 
 bool alignment_start(struct alignment *alignment, struct comparison *comparison,
                      struct reader *translated, rekey_error *error) {
-    const struct csv_header *header = &comparison->source->header;
+    const struct csv_header *header = &comparison->plan->layout->header;
     alignment->comparison = comparison;
     alignment->translated = translated;
-    chunker_rewind(&translated->chunker, header->delimiter, true);
+    reader_rewind(translated, true);
     if (!read_chunk(alignment, error))
         return false;
     return chunk_is_spent(alignment) || chunk_has_mark(&alignment->chunk) == header->marked ||

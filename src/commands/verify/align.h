@@ -21,7 +21,8 @@ struct alignment {
 MUST_USE bool alignment_start(struct alignment *alignment, struct comparison *comparison,
                               struct reader *translated, rekey_error *error);
 
-MUST_USE bool alignment_expect(struct alignment *alignment, struct row row, rekey_error *error);
+MUST_USE bool alignment_expect(struct alignment *alignment, struct text_row row,
+                               rekey_error *error);
 
 MUST_USE bool alignment_finish(struct alignment *alignment, rekey_error *error);
 

@@ -1,6 +1,7 @@
 #include "commands/verify/rows.h"
 
 #include "base/text.h"
+#include "csv/cell.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -28,12 +29,13 @@ bool comparison_add(struct comparison *comparison, rekey_error *error, enum diff
                         line, DIFFERENCES[difference].label, detail);
 }
 
-bool comparison_missing(struct comparison *comparison, struct row expected, rekey_error *error) {
+bool comparison_missing(struct comparison *comparison, struct text_row expected,
+                        rekey_error *error) {
     return comparison_add(comparison, error, MISSING_ROW, comparison->source, expected.line,
                           "%s does not have it in its place", reader_name(comparison->translated));
 }
 
-bool comparison_extra(struct comparison *comparison, struct row actual, rekey_error *error) {
+bool comparison_extra(struct comparison *comparison, struct text_row actual, rekey_error *error) {
     return comparison_add(comparison, error, EXTRA_ROW, comparison->translated, actual.line,
                           "nothing in %s belongs here", reader_name(comparison->source));
 }
@@ -43,20 +45,20 @@ bool comparison_extra(struct comparison *comparison, struct row actual, rekey_er
 static bool split(const struct comparison *comparison, struct slice bytes, struct split_row *row,
                   rekey_error *error) {
     struct csv_scan scan = {
-        .delimiter = comparison->source->header.delimiter, .max_rows = 1, .at_end = true};
+        .delimiter = comparison->plan->layout->header.delimiter, .max_rows = 1, .at_end = true};
     buffer_clear(&row->chunk.bytes);
     buffer_append_slice(&row->chunk.bytes, bytes);
-    if (!buffer_reserve(&row->ends, CSV_MAX_COLUMNS * sizeof(uint32_t)))
+    if (!vector_reserve(&row->ends, CSV_MAX_COLUMNS))
         return FAIL_MEMORY(error);
     if (!buffer_check(&row->chunk.bytes, error) || !csv_scan(&row->chunk, &scan, error))
         return false;
-    row->cell_count = csv_split(&row->chunk, csv_chunk_rows(&row->chunk),
-                                (uint32_t *)row->ends.data, CSV_MAX_COLUMNS);
+    row->cell_count =
+        csv_split(&row->chunk, csv_chunk_rows(&row->chunk), row->ends.items, CSV_MAX_COLUMNS);
     return true;
 }
 
 static struct slice cell_of(const struct split_row *row, size_t column) {
-    const uint32_t *ends = (const uint32_t *)row->ends.data;
+    const uint32_t *ends = row->ends.items;
     return slice_from(slice_head(buffer_slice(&row->chunk.bytes), ends[column]),
                       column ? ends[column - 1] + 1 : 0);
 }
@@ -66,7 +68,7 @@ static struct slice line_end_of(const struct split_row *row) {
 }
 
 static bool holds_ids(const struct comparison *comparison, size_t column) {
-    return column < comparison->source->header.column_count &&
+    return column < comparison->plan->layout->header.column_count &&
            comparison->plan->roles[column] == COLUMN_ID;
 }
 
@@ -116,7 +118,7 @@ static bool compare_cell(struct comparison *comparison, size_t column, uint64_t 
     return comparison_add(
         comparison, error, mapped && !same_content ? WRONG_UUID : CHANGED_CELL,
         comparison->translated, line, "column %s has %s, but %s:%" PRIu64 " gives %s",
-        shown(header_name(&comparison->source->header, column)).text,
+        shown(header_name(&comparison->plan->layout->header, column)).text,
         quoted(same_content ? actual : cell_content(actual)).text, reader_name(comparison->source),
         source_line, quoted(same_content ? expected : cell_content(expected)).text);
 }
@@ -144,8 +146,8 @@ static bool compare_cells(struct comparison *comparison, uint64_t source_line, u
                           line_end_name(line_end_of(expected)));
 }
 
-bool comparison_pair(struct comparison *comparison, struct row expected, struct row actual,
-                     rekey_error *error) {
+bool comparison_pair(struct comparison *comparison, struct text_row expected,
+                     struct text_row actual, rekey_error *error) {
     if (!split(comparison, expected.bytes, &comparison->expected, error) ||
         !split(comparison, actual.bytes, &comparison->actual, error))
         return false;
@@ -156,20 +158,16 @@ bool comparison_pair(struct comparison *comparison, struct row expected, struct 
 }
 
 bool comparison_report(const struct comparison *comparison, rekey_error *error) {
-    json_t *section = json_object();
-    for (size_t i = 0; i < DIFFERENCE_COUNT; i++) {
-        json_t *count = json_integer((json_int_t)comparison->counts[i]);
-        if (json_object_set_new(section, DIFFERENCES[i].key, count) != 0) {
-            json_decref(section);
-            return FAIL_MEMORY(error);
-        }
-    }
-    return run_add_section(comparison->findings->run, "differences", section, error);
+    bool ok = true;
+    for (size_t i = 0; ok && i < DIFFERENCE_COUNT; i++)
+        ok = run_count(comparison->findings->run, "differences", DIFFERENCES[i].key,
+                       comparison->counts[i], error);
+    return ok;
 }
 
 static void split_row_free(struct split_row *row) {
     csv_chunk_free(&row->chunk);
-    buffer_free(&row->ends);
+    vector_free(&row->ends);
 }
 
 void comparison_free(struct comparison *comparison) {

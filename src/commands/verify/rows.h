@@ -13,7 +13,7 @@ enum difference {
     DIFFERENCE_COUNT
 };
 
-struct row {
+struct text_row {
     struct slice bytes; /* with its line end */
     uint64_t line;      /* for an expected row, in the source */
 };
@@ -25,7 +25,7 @@ struct likeness {
 
 struct split_row {
     struct csv_chunk chunk;
-    struct buffer ends; /* a uint32_t for each cell */
+    VECTOR(uint32_t) ends;
     size_t cell_count;
 };
 
@@ -44,12 +44,12 @@ MUST_USE bool comparison_likeness(struct comparison *comparison, struct slice ro
                                   struct likeness *likeness, rekey_error *error);
 
 /* Rows that have little in common count as one missing and one extra. */
-MUST_USE bool comparison_pair(struct comparison *comparison, struct row expected, struct row actual,
-                              rekey_error *error);
+MUST_USE bool comparison_pair(struct comparison *comparison, struct text_row expected,
+                              struct text_row actual, rekey_error *error);
 
-MUST_USE bool comparison_missing(struct comparison *comparison, struct row expected,
+MUST_USE bool comparison_missing(struct comparison *comparison, struct text_row expected,
                                  rekey_error *error);
-MUST_USE bool comparison_extra(struct comparison *comparison, struct row actual,
+MUST_USE bool comparison_extra(struct comparison *comparison, struct text_row actual,
                                rekey_error *error);
 
 /* Counts and lists any difference; `line` is in `file`. */

@@ -4,7 +4,7 @@
 
 static bool check_mappings(struct mapping_list *list, struct rekey_store *store,
                            struct findings *findings, rekey_error *error) {
-    uint64_t faults = findings->count, checked[KINDS_MAX] = {0};
+    uint64_t faults = findings_count(findings), checked[KINDS_MAX] = {0};
     const struct mapping *mapping = &list->current.mapping;
     while (mapping_list_next(list, error)) {
         checked[mapping->kind]++;
@@ -18,21 +18,22 @@ static bool check_mappings(struct mapping_list *list, struct rekey_store *store,
     return list->ended && report_by_kind(findings->run, store, "checked", checked, error) &&
            run_add_section(findings->run, "faults",
                            json_pack("{sI sI}", "bad_items", (json_int_t)faults, "shared_uuids",
-                                     (json_int_t)(findings->count - faults)),
+                                     (json_int_t)(findings_count(findings) - faults)),
                            error);
 }
 
 bool verify_store(struct run *run, const struct store_choice *choice, rekey_error *error) {
     struct findings findings;
-    run->got_lock = true;
-    if (!findings_begin(&findings, run, "store", "verify", error))
+
+    if (!findings_begin(&findings, run, "store", error))
         return false;
     struct rekey_store *store = NULL;
     struct mapping_list list = {0};
-    bool ok = store_job_open(run, choice, &store, error) &&
+    bool ok = run_open_store(run, choice, &store, error) &&
               mapping_list_start(&list, BY_UUID, run, error) &&
               mapping_lists_add_store(&list, 1, store, &findings, error) &&
               check_mappings(&list, store, &findings, error);
     mapping_list_free(&list);
-    return store_job_close(run, store, findings_end(&findings, ok, error), error);
+    run_close_store(run, store);
+    return findings_end(&findings, ok, error);
 }

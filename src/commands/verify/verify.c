@@ -2,168 +2,178 @@
 
 #include "base/text.h"
 #include "commands/verify/align.h"
-#include "run/file_list.h"
-#include "run/pipeline.h"
+#include "rewrite/render.h"
 
+/* What the files of one run share. */
 struct verification {
-    struct run *run;
-    const struct verify_request *request;
-    struct rekey_store *store;
-    struct id_columns ids;
-    struct reader source, translated;
+    struct rewriting rewriting;
+    struct findings *findings;
+};
+
+struct file_verification {
+    struct rewriting *rewriting;
+    struct open_file *open;
     struct plan plan;
-    struct findings findings;
     struct comparison comparison;
     struct alignment alignment;
-    uint64_t good_rows;
-    struct id_counts counts[ID_COLUMNS_MAX];
 };
 
 struct scratch {
     struct batch batch;
-    struct buffer expected;      /* the chunk as `translate` would write it */
-    struct buffer rows, unknown; /* from batch_trace() */
+    struct buffer expected; /* the chunk as `translate` would write it */
 };
 
 static void free_scratch(void *space) {
     struct scratch *scratch = space;
     batch_free(&scratch->batch);
     buffer_free(&scratch->expected);
-    buffer_free(&scratch->rows);
-    buffer_free(&scratch->unknown);
+}
+
+static bool find_ids(void *context, void *space, const struct csv_chunk *chunk,
+                     rekey_error *error) {
+    struct file_verification *self = context;
+    return rewriting_inspect(self->rewriting, &((struct scratch *)space)->batch, &self->plan, chunk,
+                             error);
+}
+
+static bool count_rows(void *context, void *space, const struct csv_chunk *chunk,
+                       rekey_error *error) {
+    (void)chunk;
+    struct file_verification *self = context;
+    return rewriting_admit(self->rewriting, &((struct scratch *)space)->batch, self->open->file,
+                           error);
 }
 
 static bool translate_again(void *context, void *space, const struct csv_chunk *chunk,
                             rekey_error *error) {
-    struct verification *job = context;
+    (void)chunk;
+    struct file_verification *self = context;
     struct scratch *scratch = space;
-    struct batch *batch = &scratch->batch;
-    if (!batch_fill(batch, &job->plan, &job->source, chunk, error) ||
-        !store_find(job->store, batch_mappings(batch), batch_mapping_count(batch), error))
+    struct mapping *mappings = scratch->batch.mappings.items;
+    size_t count = vector_count(&scratch->batch.mappings);
+    if (!store_find(self->rewriting->store, mappings, count, error))
         return false;
-    for (size_t i = 0; i < batch_mapping_count(batch); i++)
-        if (!mapping_settled(&batch_mappings(batch)[i]))
-            batch_mappings(batch)[i].uuid = job->comparison.unknown;
-
+    for (size_t i = 0; i < count; i++)
+        if (!mapping_settled(&mappings[i]))
+            mappings[i].uuid = self->comparison.unknown;
+    rewriting_count(self->rewriting, &scratch->batch);
     buffer_clear(&scratch->expected);
-    buffer_clear(&scratch->rows);
-    buffer_clear(&scratch->unknown);
-    batch_splice(batch, chunk, &scratch->expected);
-    batch_trace(batch, chunk, &scratch->rows, &scratch->unknown);
-    return buffer_check(&scratch->expected, error) && buffer_check(&scratch->rows, error) &&
-           buffer_check(&scratch->unknown, error);
+    batch_render(&scratch->batch, &scratch->expected);
+    return buffer_check(&scratch->expected, error);
 }
 
-static void count_batch(struct verification *job, const struct batch *batch) {
-    row_counts_add_input(&job->run->files->rows, batch->rows);
-    job->good_rows += batch->rows.written;
-    for (size_t i = 0; i < job->ids.count; i++) {
-        job->counts[i].translated += batch->columns[i].counts.translated;
-        job->counts[i].missing += batch->columns[i].counts.missing;
-    }
+static bool check_known(struct file_verification *self, const struct batch *batch,
+                        const struct span *span, uint64_t line, rekey_error *error) {
+    return span->type != SPAN_ID || mapping_settled(&batch->mappings.items[span->mapping]) ||
+           comparison_add(&self->comparison, error, UNKNOWN_ID, self->open->reader, line,
+                          "the store has no %s %s",
+                          self->plan.ids->items[span->id_index].kind->name,
+                          quoted(span_text(span)).text);
 }
 
-static bool list_unknown_ids(struct verification *job, const struct buffer *unknown,
-                             rekey_error *error) {
-    const struct unsettled_cell *cells = (const struct unsettled_cell *)unknown->data;
-    for (size_t i = 0; i < unknown->size / sizeof *cells; i++)
-        if (!comparison_add(&job->comparison, error, UNKNOWN_ID, &job->source, cells[i].line,
-                            "the store has no %s %s", job->ids.kinds[cells[i].id_index]->name,
-                            quoted(mapping_id(cells[i].mapping)).text))
-            return false;
-    return true;
-}
-
-static bool compare_chunk(void *context, void *space, const struct csv_chunk *chunk,
-                          rekey_error *error) {
-    struct verification *job = context;
+static bool compare_rows(void *context, void *space, const struct csv_chunk *chunk,
+                         rekey_error *error) {
+    struct file_verification *self = context;
     const struct scratch *scratch = space;
-    count_batch(job, &scratch->batch);
-    if (!list_unknown_ids(job, &scratch->unknown, error))
-        return false;
-    struct slice rest = slice_from(buffer_slice(&scratch->expected), csv_chunk_rows(chunk)->start);
-    const struct spliced_row *rows = (const struct spliced_row *)scratch->rows.data;
-    for (size_t i = 0; i < scratch->rows.size / sizeof *rows; i++) {
-        struct row row = {slice_head(rest, rows[i].size), rows[i].line};
-        if (!alignment_expect(&job->alignment, row, error))
+    const struct span *span = scratch->batch.spans.items,
+                      *spans_end = batch_spans_end(&scratch->batch);
+    const struct csv_row *row = csv_chunk_rows(chunk), *rows_end = row + chunk->row_count;
+    for (struct slice rest = slice_from(buffer_slice(&scratch->expected), row->start);
+         row < rows_end; row++) {
+        uint64_t line = chunk->first_line + row->line;
+        size_t size = csv_row_bytes(chunk, row).size;
+        for (; span < spans_end && span->start <= row->end; span++) {
+            size += span_rendered_size(span) - (span->end - span->start);
+            if (!check_known(self, &scratch->batch, span, line, error))
+                return false;
+        }
+        if (size && !alignment_expect(&self->alignment,
+                                      (struct text_row){slice_head(rest, size), line}, error))
             return false;
-        rest = slice_from(rest, rows[i].size);
+        rest = slice_from(rest, size);
     }
     return true;
 }
 
-static bool compare_files(struct verification *job, rekey_error *error) {
-    const struct run_options *options = job->run->options;
-    job->comparison = (struct comparison){.findings = &job->findings,
-                                          .plan = &job->plan,
-                                          .source = &job->source,
-                                          .translated = &job->translated};
-    if (!uuids_generate(&job->comparison.unknown, 1, error) ||
-        !plan_make(&job->plan, &job->source, &options->reading, &job->ids, &job->request->columns,
-                   error))
-        return false;
-    struct pipeline_stages stages = {.inspect = translate_again,
-                                     .emit = compare_chunk,
+/* The translation gets no --encoding: `translate` has turned such a source into UTF-8. */
+static bool compare_files(struct file_verification *self, struct reader **translated,
+                          rekey_error *error) {
+    struct open_file *open = self->open;
+    struct reader_options reading = {.delimiter = self->plan.layout->header.delimiter};
+    struct pipeline_stages stages = {.inspect = find_ids,
+                                     .admit = count_rows,
+                                     .transform = translate_again,
+                                     .emit = compare_rows,
                                      .scratch_size = sizeof(struct scratch),
                                      .free_scratch = free_scratch,
-                                     .cells_per_row = job->plan.changed_count};
-    return alignment_start(&job->alignment, &job->comparison, &job->translated, error) &&
-           pipeline_run(job->run, &job->source, options->threads, &stages, job, error) &&
-           alignment_finish(&job->alignment, error);
-}
-
-/* It gets no --encoding: `translate` has turned such a source into UTF-8. */
-static bool open_translation_and_compare(struct verification *job, rekey_error *error) {
-    bool ok = reader_open(&job->translated, job->request->translated, NULL,
-                          job->run->runtime->work_dir, job->run->runtime->stop, error) &&
-              compare_files(job, error);
-    reader_close(&job->translated);
-    return ok;
-}
-
-static bool open_and_compare(struct verification *job, rekey_error *error) {
-    const struct run_options *options = job->run->options;
-    bool ok = reader_open(&job->source, job->request->source, options->reading.encoding,
-                          job->run->runtime->work_dir, job->run->runtime->stop, error) &&
-              open_translation_and_compare(job, error);
-    reader_close(&job->source);
-    return ok;
-}
-
-static bool conclude(struct verification *job, rekey_error *error) {
-    struct run_file *file = job->run->files;
-    file->rows.written = job->good_rows;
-    file->outcome = job->findings.count ? OUTCOME_REJECTS : OUTCOME_OK;
-    return store_job_report_ids(job->run, &job->ids, job->counts, error) &&
-           comparison_report(&job->comparison, error);
-}
-
-/* The report lists the two as a translation's does: as an input and its output. */
-static bool begin(struct verification *job, rekey_error *error) {
-    struct run *run = job->run;
-    const char *source = job->request->source, *translated = job->request->translated;
-    bool piped = strcmp(translated, "-") == 0;
-    if (piped && strcmp(source, "-") == 0)
-        return FAIL_AS(error, REKEY_USAGE, "only one of the two files can be standard input");
-    if (!id_columns_parse(&job->ids, job->request->columns.ids, error) ||
-        !file_list_make(run, (struct words){&source, 1}, (struct destination){0}, error))
+                                     .cells_per_row = self->plan.changed_count};
+    if (!reader_open(open->file->output, &reading, open->pool.runtime, translated, error))
         return false;
-    if (!(run->files->output = strdup(translated)))
-        return FAIL_MEMORY(error);
-    run->got_lock = true;
-    return findings_begin(&job->findings, run, piped ? "stdin" : path_name(translated), "verify",
+    self->comparison.translated = *translated;
+    return uuids_generate(&self->comparison.unknown, 1, error) &&
+           alignment_start(&self->alignment, &self->comparison, *translated, error) &&
+           pipeline_run(open->pool, open->reader, &stages, self, error) &&
+           alignment_finish(&self->alignment, error);
+}
+
+static bool verify_file(void *context, struct open_file *open, rekey_error *error) {
+    struct verification *verification = context;
+    struct file_verification self = {
+        &verification->rewriting, open,
+        .comparison = {verification->findings, &self.plan, .source = open->reader}};
+    struct reader *translated = NULL;
+    uint64_t found_before = findings_count(verification->findings);
+    bool ok = rewriting_plan(self.rewriting, open, &self.plan, error) &&
+              compare_files(&self, &translated, error) &&
+              comparison_report(&self.comparison, error);
+    open->findings = findings_count(verification->findings) > found_before;
+    alignment_free(&self.alignment);
+    comparison_free(&self.comparison);
+    reader_close(translated);
+    plan_free(&self.plan);
+    return ok;
+}
+
+bool verify_groups(struct findings *findings, const struct store_choice *store,
+                   struct file_group *groups, size_t count, rekey_error *error) {
+    struct run *run = findings->run;
+    struct verification verification = {REWRITING_INIT(run), findings};
+    struct file_work work = {rewriting_prepare, verify_file, .context = &verification};
+    bool ok = rewriting_open(&verification.rewriting, store, groups, count, error);
+    for (size_t i = 0; ok && i < count; i++) {
+        verification.rewriting.group = &groups[i];
+        ok = driver_run(run, file_group_files(run, &groups[i]), &work, error);
+    }
+    return rewriting_close(&verification.rewriting, groups, count, ok, error);
+}
+
+/* The report lists each pair as a translation's does: as an input and its output. */
+static bool begin(struct findings *findings, struct run *run, const struct verify_request *request,
+                  rekey_error *error) {
+    const char *source = request->source;
+    struct location translated;
+    struct file_facts facts;
+    if (!location_parse(request->translated, LOCATION_STDIN, &translated, error) ||
+        !location_describe(translated, run->runtime, &facts, error))
+        return false;
+    if (location_is_standard(translated) && strcmp(source, "-") == 0)
+        return FAIL_AS(error, REKEY_USAGE, "only one of the two files can be standard input");
+    struct destination destination = {0};
+    *(facts.type == FILE_FOLDER ? &destination.folder : &destination.file) = translated.text;
+    run->list.reads_outputs = true;
+    return run_list_files(run, (struct words){&source, 1}, destination, error) &&
+           findings_begin(findings, run, destination.file ? run->list.files.items->name : "folder",
                           error);
 }
 
 bool verify_translation(struct run *run, const struct verify_request *request, rekey_error *error) {
-    struct verification job = {.run = run, .request = request};
-    if (!begin(&job, error))
-        return false;
-    bool ok = store_job_open(run, &request->store, &job.store, error) &&
-              id_columns_resolve(&job.ids, request->columns.ids, job.store, error) &&
-              open_and_compare(&job, error) && conclude(&job, error);
-    alignment_free(&job.alignment);
-    comparison_free(&job.comparison);
-    plan_free(&job.plan);
-    return store_job_close(run, job.store, findings_end(&job.findings, ok, error), error);
+    struct findings findings;
+    struct file_group group = {0};
+    bool ok = id_columns_parse(&group.ids, &request->columns, error) &&
+              begin(&findings, run, request, error);
+    group.count = vector_count(&run->list.files);
+    ok = ok && findings_end(&findings, verify_groups(&findings, &request->store, &group, 1, error),
+                            error);
+    id_columns_free(&group.ids);
+    return ok;
 }

@@ -6,14 +6,14 @@ static size_t bytes_taken(const struct window *window) {
                                 : window->bytes.size;
 }
 
-struct row window_row(const struct window *window, size_t index) {
+struct text_row window_row(const struct window *window, size_t index) {
     const struct held_row *held = window_held(window, index);
-    return (struct row){{window->bytes.data + (held->start - window->bytes_dropped), held->size},
-                        held->line};
+    return (struct text_row){
+        {window->bytes.data + (held->start - window->bytes_dropped), held->size}, held->line};
 }
 
-struct row window_take(struct window *window) {
-    struct row row = window_row(window, 0);
+struct text_row window_take(struct window *window) {
+    struct text_row row = window_row(window, 0);
     window->first++;
     return row;
 }
@@ -23,11 +23,11 @@ bool window_is_full(const struct window *window) {
            window->bytes.size - bytes_taken(window) >= WINDOW_BYTES;
 }
 
-bool window_add(struct window *window, struct row row, rekey_error *error) {
+bool window_add(struct window *window, struct text_row row, rekey_error *error) {
     size_t taken = bytes_taken(window);
     if (taken > window->bytes.size / 2 || window->first >= WINDOW_ROWS) {
         buffer_drop_front(&window->bytes, taken);
-        buffer_drop_front(&window->rows, window->first * sizeof(struct held_row));
+        buffer_drop_front(&window->rows.bytes, window->first * sizeof(struct held_row));
         window->bytes_dropped += taken;
         window->first = 0;
     }
@@ -35,11 +35,11 @@ bool window_add(struct window *window, struct row row, rekey_error *error) {
                             .start = window->bytes_dropped + window->bytes.size,
                             .size = row.bytes.size};
     buffer_append_slice(&window->bytes, row.bytes);
-    buffer_append(&window->rows, &held, sizeof held);
-    return buffer_check(&window->bytes, error) && buffer_check(&window->rows, error);
+    vector_push(&window->rows, held);
+    return buffer_check(&window->bytes, error) && vector_check(&window->rows, error);
 }
 
 void window_free(struct window *window) {
     buffer_free(&window->bytes);
-    buffer_free(&window->rows);
+    vector_free(&window->rows);
 }

@@ -18,27 +18,28 @@ struct held_row {
 
 /* A zeroed window is empty. */
 struct window {
-    struct buffer bytes, rows;
+    struct buffer bytes;
+    VECTOR(struct held_row) rows;
     uint64_t bytes_dropped;
     size_t first; /* the rows before it have been taken */
 };
 
 static inline size_t window_count(const struct window *window) {
-    return window->rows.size / sizeof(struct held_row) - window->first;
+    return vector_count(&window->rows) - window->first;
 }
 
 static inline struct held_row *window_held(const struct window *window, size_t index) {
-    return (struct held_row *)window->rows.data + window->first + index;
+    return window->rows.items + window->first + index;
 }
 
 /* Valid until the next addition. */
-struct row window_row(const struct window *window, size_t index);
+struct text_row window_row(const struct window *window, size_t index);
 
 /* Removes the first row. It stays valid until the next addition. */
-struct row window_take(struct window *window);
+struct text_row window_take(struct window *window);
 
 bool window_is_full(const struct window *window);
 
-MUST_USE bool window_add(struct window *window, struct row row, rekey_error *error);
+MUST_USE bool window_add(struct window *window, struct text_row row, rekey_error *error);
 
 void window_free(struct window *window);

@@ -21,7 +21,6 @@ struct evidence {
 
 struct inquiry {
     const struct plan *plan;
-    const struct reader *reader;
     struct evidence *evidence; /* ID column after ID column */
     struct cell_decoder decoder;
     size_t rows;
@@ -29,7 +28,7 @@ struct inquiry {
 
 static struct evidence *evidence_for(const struct inquiry *inquiry, size_t id_index,
                                      size_t column) {
-    return &inquiry->evidence[id_index * inquiry->reader->header.column_count + column];
+    return &inquiry->evidence[id_index * inquiry->plan->layout->header.column_count + column];
 }
 
 /* With no digit next to it, leading zeros aside. */
@@ -69,11 +68,9 @@ static bool examine_row(struct inquiry *inquiry, const struct cursor *cursor, re
     const struct plan *plan = inquiry->plan;
     for (size_t i = 0; i < plan->ids->count; i++) {
         struct slice text, id;
-        if (!cell_decode(&inquiry->decoder,
-                         cursor_cell(cursor, reader_wanted_column(inquiry->reader, i)), &text,
-                         error))
+        if (!cell_decode(&inquiry->decoder, cursor_wanted_cell(cursor, i), &text, error))
             return false;
-        if (id_from_cell(plan->ids->kinds[i], text, &id) != ID_GOOD)
+        if (id_from_cell(plan->ids->items[i].kind, text, &id) != ID_GOOD)
             continue;
         while (id.size > 1 && id.data[0] == '0' && is_digit(id.data[1]))
             id = slice_from(id, 1);
@@ -89,7 +86,7 @@ static bool examine_row(struct inquiry *inquiry, const struct cursor *cursor, re
 static bool examine_chunk(struct inquiry *inquiry, const struct csv_chunk *chunk,
                           rekey_error *error) {
     struct cursor cursor;
-    cursor_start(&cursor, inquiry->reader, chunk, CSV_MAX_COLUMNS);
+    cursor_start(&cursor, inquiry->plan->layout, chunk, CSV_MAX_COLUMNS);
     while (inquiry->rows < ROWS_CHECKED && cursor_next(&cursor)) {
         inquiry->rows += cursor.kind == ROW_DATA || row_is_bad(cursor.kind);
         if (cursor.kind == ROW_DATA && !examine_row(inquiry, &cursor, error))
@@ -104,13 +101,13 @@ static const struct kind *leaked_kind(const struct inquiry *inquiry, size_t colu
         const struct evidence *evidence = evidence_for(inquiry, i, column);
         if (evidence->different == DIFFERENT_IDS_MIN &&
             evidence->hits * 100 >= (evidence->hits + evidence->misses) * PERCENT_MIN)
-            return inquiry->plan->ids->kinds[i];
+            return inquiry->plan->ids->items[i].kind;
     }
     return NULL;
 }
 
 static bool conclude(const struct inquiry *inquiry, rekey_error *error) {
-    const struct csv_header *header = &inquiry->reader->header;
+    const struct csv_header *header = &inquiry->plan->layout->header;
     struct buffer found = {0};
     bool clean = true;
     for (size_t column = 0; column < header->column_count; column++) {
@@ -124,15 +121,15 @@ static bool conclude(const struct inquiry *inquiry, rekey_error *error) {
         error_set(error, REKEY_FAILED,
                   "%s: other columns would give the legacy IDs away; translate each with --id "
                   "KIND=COLUMN, empty it with --drop COLUMN, or accept it with --keep COLUMN: %s",
-                  reader_name(inquiry->reader), buffer_string(&found));
+                  inquiry->plan->layout->name, buffer_string(&found));
     buffer_free(&found);
     return clean;
 }
 
 bool leaks_check(const struct plan *plan, struct reader *reader, rekey_error *error) {
-    struct inquiry inquiry = {.plan = plan, .reader = reader};
+    struct inquiry inquiry = {.plan = plan};
     inquiry.evidence =
-        calloc(plan->ids->count * reader->header.column_count, sizeof(struct evidence));
+        calloc(plan->ids->count * plan->layout->header.column_count, sizeof(struct evidence));
     if (!inquiry.evidence)
         return FAIL_MEMORY(error);
     struct csv_chunk chunk = {0};

@@ -1,0 +1,32 @@
+/* A form of compression. Each has a file in this folder, and a line in formats.c. */
+#pragma once
+
+#include "io/input.h"
+
+/* Bytes on their way out. Fill `plain`; the rest belongs to the codec. Start from zeros. */
+struct output_block {
+    struct buffer plain, packed;
+    uint32_t checksum;
+};
+
+/* What a codec carries from block to block. Starts as zeros. */
+struct packing {
+    uint64_t block_count, plain_size;
+    uint32_t checksum;
+};
+
+struct codec {
+    /* Reading, from the input's start. An `unpacker` is freed even if starting it failed. */
+    bool (*start)(struct input *input, void **unpacker, rekey_error *error);
+    bool (*unpack)(void *unpacker, struct buffer *bytes, size_t size,
+                   rekey_error *error);       /* as input_read() */
+    bool (*holds_more)(const void *unpacker); /* without reading from the input */
+    void (*free)(void *unpacker);
+
+    /* Writing; NULL for a form that is only read. Many threads pack blocks at once. */
+    bool (*pack)(struct output_block *block, rekey_error *error);
+    /* Appends what goes before the block, or after the last one if that is NULL. */
+    void (*frame)(struct packing *packing, const struct output_block *block, struct buffer *bytes);
+};
+
+extern const struct codec GZIP_CODEC;
