@@ -28,7 +28,7 @@ include(scripts/cmake/hardening.cmake)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-                  expat jansson>=2.14 libcrypto>=3.0 libcurl>=7.87 libpcre2-8 libxxhash lmdb popt uuid zlib)
+                  expat jansson>=2.14 libcrypto>=3.0 libcurl>=7.87 libpcre2-8 libxxhash lmdb popt uuid yaml-0.1 zlib)
 find_library(CSV_LIBRARY csv REQUIRED)
 find_library(UNISTRING_LIBRARY unistring REQUIRED)
 

@@ -87,7 +87,7 @@ enum option_id {
 #define STORE_OPTIONS OPTION_STORE, OPTION_EXPECT_STORE
 #define COLUMN_OPTIONS                                                                       \
     OPTION_SCOPE, OPTION_SCOPE_IS, OPTION_MATCH, OPTION_NO_CREATE, OPTION_DROP, OPTION_KEEP, \
-        OPTION_REVERSE
+        OPTION_ALLOW, OPTION_REVERSE
 #define READING_OPTIONS                                                                        \
     OPTION_DELIMITER, OPTION_NO_HEADER, OPTION_SKIP_FOOTER, OPTION_ENCODING, OPTION_NO_QUOTES, \
         OPTION_BACKSLASH, OPTION_EXPECT_ROWS
