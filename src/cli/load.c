@@ -1,18 +1,25 @@
 #include "commands/orders/load.h"
 #include "cli/command.h"
+#include "cli/orders.h"
+
+struct load_request load_request_from(const struct arguments *arguments, bool of_orders) {
+    return (struct load_request){.table = arguments->table,
+                                 .of_orders = of_orders,
+                                 .user_column = arguments->user_column,
+                                 .order_column = arguments->order_column,
+                                 .time_columns = arguments->time_columns,
+                                 .time_formats = arguments->time_formats,
+                                 .timezone = arguments->timezone,
+                                 .raw_ids = arguments->raw_ids,
+                                 .skip_guests = arguments->skip_guests,
+                                 .shard = arguments->run.shard,
+                                 .overwrite = arguments->overwrite,
+                                 .repair = arguments->repair};
+}
 
 static bool load_as(bool of_orders, struct run *run, const struct arguments *arguments,
                     rekey_error *error) {
-    struct load_request request = {
-        .table = arguments->table,
-        .of_orders = of_orders,
-        .user_column = arguments->user_column,
-        .order_column = arguments->order_column,
-        .time_column = arguments->time_columns.count ? arguments->time_columns.items[0] : NULL,
-        .time_formats = arguments->time_formats,
-        .timezone = arguments->timezone,
-        .raw_ids = arguments->raw_ids,
-        .overwrite = arguments->overwrite};
+    struct load_request request = load_request_from(arguments, of_orders);
     return load(run, arguments->operands, &request, error);
 }
 
@@ -25,10 +32,9 @@ static bool run_load_orders(struct run *run, const struct arguments *arguments,
     return load_as(true, run, arguments, error);
 }
 
-#define LOAD_OPTIONS                                                                       \
-    OPTION_RAW_IDS, OPTION_OVERWRITE, READING_OPTIONS, OPTION_MAX_REJECTS, OPTION_DRY_RUN, \
-        OPTION_RESUME, OPTION_SHARD, REPORT_OPTIONS, OPTION_SHA256, OPTION_THREADS,        \
-        PACING_OPTIONS, OPTION_HELP
+#define LOAD_OPTIONS                                                                  \
+    READING_OPTIONS, OPTION_MAX_REJECTS, OPTION_DRY_RUN, OPTION_RESUME, OPTION_SHARD, \
+        REPORT_OPTIONS, OPTION_SHA256, OPTION_THREADS, PACING_OPTIONS, OPTION_HELP
 
 const struct command LOAD_USERS_COMMAND = {
     .name = "load users",
@@ -39,7 +45,7 @@ const struct command LOAD_USERS_COMMAND = {
         "no orders. A stored user that differs from the file is left alone, unless --overwrite is "
         "given. A count is never reset. After any failure, run the same command again.",
     .examples = "rekey load users customers.new.csv --table Orders --user customer_id\n",
-    .options = {OPTION_TABLE, OPTION_USER, LOAD_OPTIONS},
+    .options = {LOAD_USERS_OPTIONS, LOAD_OPTIONS},
     .least_operands = 1,
     .most_operands = SIZE_MAX,
     .run = run_load_users,
@@ -57,8 +63,7 @@ const struct command LOAD_ORDERS_COMMAND = {
                 "--time placed_at\n"
                 "rekey load orders new.csv --table Orders --user Customer --order Invoice --time "
                 "Date --time-format '%d.%m.%Y %H:%M' --timezone Europe/Berlin\n",
-    .options = {OPTION_TABLE, OPTION_USER, OPTION_ORDER, OPTION_TIME, OPTION_TIME_FORMAT,
-                OPTION_TIMEZONE, LOAD_OPTIONS},
+    .options = {LOAD_ORDERS_OPTIONS, LOAD_OPTIONS},
     .least_operands = 1,
     .most_operands = SIZE_MAX,
     .run = run_load_orders,

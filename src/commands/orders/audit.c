@@ -285,8 +285,8 @@ static bool audit_table(struct auditing *auditing, rekey_error *error) {
 }
 
 static bool report_counts(struct run *run, struct audit_counts counts, rekey_error *error) {
-    run->findings = counts.wrong_counts > counts.repaired || counts.orders_without_user ||
-                    counts.orders_stored_twice;
+    run->findings |= counts.wrong_counts > counts.repaired || counts.orders_without_user ||
+                     counts.orders_stored_twice;
     json_t *section = json_pack(
         "{sI sI sI sI sI sI}", "users", (json_int_t)counts.users, "orders",
         (json_int_t)counts.orders, "wrong_counts", (json_int_t)counts.wrong_counts, "repaired",
@@ -295,10 +295,11 @@ static bool report_counts(struct run *run, struct audit_counts counts, rekey_err
     return run_add_section(run, "audit", section, error);
 }
 
-bool audit(struct run *run, const char *table, bool repair, rekey_error *error) {
-    struct auditing auditing = {run, table, repair, .mutex = PTHREAD_MUTEX_INITIALIZER};
-    if (!orders_table_check_named(table, error) || !run_begin(run, "audit", error))
-        return false;
+bool audit_files(struct run *run, struct file_range files, const struct load_request *request,
+                 rekey_error *error) {
+    (void)files;
+    struct auditing auditing = {run, request->table, request->repair,
+                                .mutex = PTHREAD_MUTEX_INITIALIZER};
     bool ok = audit_table(&auditing, error);
     ok = report_counts(run, auditing.counts, KEEP_FIRST(ok, error)) && ok;
     stream_close(auditing.output);
@@ -306,4 +307,10 @@ bool audit(struct run *run, const char *table, bool repair, rekey_error *error) 
     owners_free(&auditing.owners);
     orders_job_close(run, auditing.client);
     return ok;
+}
+
+bool audit(struct run *run, const char *table, bool repair, rekey_error *error) {
+    return orders_table_check_named(table, error) && run_begin(run, "audit", error) &&
+           audit_files(run, (struct file_range){0}, &(struct load_request){table, .repair = repair},
+                       error);
 }

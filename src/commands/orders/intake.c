@@ -287,7 +287,8 @@ static bool sort_entries(void *context, void *space, const struct csv_chunk *chu
 static bool survey(struct loading *loading, rekey_error *error) {
     const struct load_request *request = loading->loader->request;
     struct reader *reader = loading->open->reader;
-    const char *wanted[] = {request->user_column, request->order_column, request->time_column};
+    const char *wanted[] = {request->user_column, request->order_column,
+                            request->of_orders ? request->time_columns.items[0] : NULL};
     const char *const in_a_user[] = {"pk", "sk", ORDERS_COUNT, NULL}, *const in_a_row[] = {NULL};
     if (!reader_survey(reader, (struct words){wanted, wanted_count(request)}, error) ||
         !columns_name(&loading->columns, reader, request->of_orders ? in_a_row : in_a_user, error))

@@ -50,7 +50,7 @@ bool load_check_request(const struct load_request *request, rekey_error *error) 
         return true;
     if (!request->order_column)
         return FAIL_AS(error, REKEY_USAGE, "name the column of order IDs with --order COLUMN");
-    if (!request->time_column)
+    if (!request->time_columns.count)
         return FAIL_AS(error, REKEY_USAGE, "name the column of order times with --time COLUMN");
     return time_rules_make(&(struct time_rules){0}, request->time_formats, request->timezone,
                            error);
@@ -66,7 +66,7 @@ static struct terms terms_of(const struct loader *loader, const struct table_fac
     terms_add_number(&terms, "raw-ids", request->raw_ids);
     terms_add(&terms, "user", request->user_column);
     terms_add(&terms, "order", request->order_column);
-    terms_add(&terms, "time", request->time_column);
+    terms_add_all(&terms, "time", request->time_columns);
     terms_add(&terms, "timezone", request->timezone);
     terms_add_all(&terms, "time-format", request->time_formats);
     return terms;
@@ -117,9 +117,8 @@ bool load(struct run *run, struct words inputs, const struct load_request *reque
     if (!load_check_request(request, error) ||
         !run_list_files(run, inputs, (struct destination){0}, error))
         return false;
-    bool alone =
-        inputs.count == 1 && !vector_count(&run->list.folders) && !run->options->shard.count;
-    file_list_shard(&run->list, run->options->shard);
+    bool alone = inputs.count == 1 && !vector_count(&run->list.folders) && !request->shard.count;
+    file_list_shard(&run->list, request->shard);
     return run_begin(run, alone ? run->list.files.items->name : NULL, error) &&
            load_files(run, file_list_all(&run->list), request, error);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "commands/orders/request.h"
+#include "run/run.h"
 
 /* Fails only for what stops the whole run; each file's outcome is in the run. */
 MUST_USE bool load(struct run *run, struct words inputs, const struct load_request *request,
