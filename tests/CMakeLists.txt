@@ -10,6 +10,11 @@ foreach(source IN LISTS unit_tests)
 endforeach()
 target_link_libraries(test_library PRIVATE rekey)
 
+# These write stores of format 1 through LMDB itself.
+pkg_check_modules(LMDB REQUIRED IMPORTED_TARGET lmdb)
+target_link_libraries(test_folder PRIVATE PkgConfig::LMDB)
+target_link_libraries(test_harms PRIVATE PkgConfig::LMDB)
+
 # For test_faults.py and test_crashes.py. The shim runs before a sanitizer is ready, so it has none.
 add_library(fault_shim MODULE faults/shim.c)
 target_compile_options(fault_shim PRIVATE -fno-sanitize=all)
@@ -18,7 +23,7 @@ add_executable(caller faults/caller.c)
 target_link_libraries(caller PRIVATE rekey)
 
 # Each fuzz target replays its corpus, unless the build is for libFuzzer (see scripts/stress).
-foreach(name IN ITEMS id_rules replies scanner)
+foreach(name IN ITEMS id_rules node replies scanner)
   add_executable(fuzz_${name} fuzz/${name}.c)
   target_link_libraries(fuzz_${name} PRIVATE core)
   if(REKEY_SANITIZE MATCHES fuzzer)

@@ -162,10 +162,10 @@ def test_so_does_any_other_change(rekey, change):
 def test_a_dry_run_foretells_the_real_one_and_writes_nothing(rekey):
     inputs = history(rekey, 5)
     rekey("translate", inputs[0], *BOTH, "-o", "-")
-    stored = rekey.read("store/data.mdb")
+    stored = rekey.read("store/mappings")
     backfill(rekey, inputs, "--dry-run", ids=BOTH)
     foretold = report(rekey)
-    assert rekey.read("store/data.mdb") == stored and not (rekey.folder / "out").exists()
+    assert rekey.read("store/mappings") == stored and not (rekey.folder / "out").exists()
     assert foretold["dry_run"] and foretold["ids"]["order"]["created"] == 40
 
     assert backfill(rekey, inputs, "--resume", ids=BOTH) == ["ok"] * 5

@@ -66,7 +66,7 @@ def calls_with_slow_syncs(rekey, way, orders):
     return [(sort, os.path.basename(path)) for sort, path in logged_calls(rekey)]
 
 
-COMMIT = [("write", "data.mdb"), ("sync", "data.mdb"), ("write-through", "data.mdb")]
+COMMIT = [("write", "mappings"), ("sync", "mappings")] * 2  # the pages, and then their root
 
 
 def without_repeats(calls):
@@ -76,17 +76,17 @@ def without_repeats(calls):
 def test_a_file_is_renamed_after_the_store_and_itself_are_synced(rekey):
     calls = calls_with_slow_syncs(rekey, "out.csv", range(1, 100))
     rename = calls.index(("rename", "out.csv"))
-    assert without_repeats([call for call in calls[:rename] if call[1] == "data.mdb"]) == COMMIT
+    assert without_repeats([call for call in calls[:rename] if call[1] == "mappings"]) == COMMIT
     assert calls[rename - 1] == ("sync", ".out.csv.rekey-part")
     assert calls[rename + 1] == ("sync", rekey.folder.name)
-    assert not {"data.mdb", ".out.csv.rekey-part"} & {path for _, path in calls[rename:]}
+    assert not {"mappings", ".out.csv.rekey-part"} & {path for _, path in calls[rename:]}
 
 
 @pytest.mark.parametrize("way, commits", [("-", 1), ("library", 2)])
 def test_no_byte_goes_to_a_pipe_before_the_store_is_synced(rekey, way, commits):
     calls = calls_with_slow_syncs(rekey, way, range(1, 8))
     calls = [(sort, path.partition(":")[0]) for sort, path in calls]
-    relevant = [call for call in calls if call[1] in ("data.mdb", "pipe") and call[0] != "struck"]
+    relevant = [call for call in calls if call[1] in ("mappings", "pipe") and call[0] != "struck"]
     assert without_repeats(relevant) == [*COMMIT, ("write", "pipe")] * commits
 
 
@@ -95,7 +95,7 @@ def test_no_byte_goes_to_a_pipe_before_the_store_is_synced(rekey, way, commits):
 
 def stopped_in_a_commit(rekey):
     holder = Job(rekey, "held.csv", range(100, 200))
-    process = holder.start(Fault("sync", 1, "stop", only="data.mdb"))
+    process = holder.start(Fault("sync", 1, "stop", only="mappings"))
     assert os.WIFSTOPPED(os.waitpid(process.pid, os.WUNTRACED)[1])
     return holder, process
 

@@ -1,128 +1,133 @@
-"""Embedded stores that a disk or a person has damaged: each is refused, or gives the same UUIDs."""
+"""What a user is told of a store that was damaged, removed or replaced.
 
-import random
-import re
+tests/unit/test_harms.c tries thousands of harms; these are the ones with a story."""
+
+import contextlib
+import os
 import shutil
-import struct
-import uuid
+import signal
+import subprocess
 
 import pytest
 
-from support.faults import Fault, Job, start_under
+from support.faults import Fault, Job, mappings_in
+from support.program import wait_until
 
 PAGE = 4096
 
 
-class Patient:
-    """A store that was filled in several commits, and a job that needs every mapping in it."""
-
-    def __init__(self, rekey):
-        self.rekey = rekey
-        self.data = rekey.folder / "store/data.mdb"
-        rekey("init")
-        orders = random.Random(1).sample(range(1, 100_000), 500)
-        for count in 300, 450, 500:
-            self.earlier = self.data.read_bytes()
-            self.known = Job(rekey, "-", orders[:count]).run()
-        self.sound = self.data.read_bytes()
-        shutil.copytree(rekey.folder / "store", rekey.folder / "backup")
-        self.job = Job(rekey, "-", [*orders, 100_000])
-
-    def give(self, data):
-        shutil.copytree(self.rekey.folder / "backup", self.data.parent, dirs_exist_ok=True)
-        self.data.write_bytes(data)
-
-    def is_refused(self, data):
-        """Damage to a page that is no longer in use does no harm."""
-        self.give(data)
-        result = self.rekey.finish(self.job.start(), code=None)
-        shown = self.job.shown_by(result)
-        assert all(self.known.get(id, new) == new for id, new in shown.items())
-        assert (result.returncode, result.stderr.count("is damaged")) in ((0, 0), (1, 1))
-        return result.returncode == 1
-
-    def places_of(self, id):
-        """Of its UUID, which follows its key. Pages that are out of use hold copies."""
-        value = re.escape(uuid.UUID(self.known[id]).bytes)
-        return [copy.start() for copy in re.finditer(value, self.sound)]
-
-    def overwritten(self, at, content):
-        return self.sound[:at] + content + self.sound[at + len(content):]
-
-    def flipped(self, at, bit):
-        return self.overwritten(at, bytes([self.sound[at] ^ 1 << bit]))
-
-
 @pytest.fixture
-def patient(rekey):
-    return Patient(rekey)
+def job(rekey):
+    """One that has run, on a store with two commits of mappings."""
+    rekey("init")
+    Job(rekey, "-", range(1, 400)).run()
+    shutil.copytree(rekey.folder / "store", rekey.folder / "earlier")
+    job = Job(rekey, "-", range(1, 900))
+    job.known = job.run()
+    return job
 
 
-@pytest.mark.parametrize("tally", [True, False])
-def test_a_file_that_is_cut_short(rekey, patient, tally):
-    if not tally:
-        for folder in "store", "backup":
-            (rekey.folder / folder / "tally").unlink()
-    for size in 0, 100, PAGE, 2 * PAGE, len(patient.sound) - PAGE, len(patient.sound) - 1:
-        assert patient.is_refused(patient.sound[:size])
+def test_verify_reads_every_page_that_a_job_could_need(rekey, job):
+    sound, newcomer, refusals = rekey.read("store/mappings"), Job(rekey, "-", range(800, 1000)), 0
+    witness = rekey.read("store/witness")
+    for at in range(0, len(sound), PAGE):
+        rekey.write("store/mappings", sound[:at] + bytes(PAGE) + sound[at + PAGE:])
+        rekey.write("store/witness", witness)
+        result = rekey("verify", code=None)
+        if result.returncode:
+            assert result.returncode == 1 and "is damaged" in result.stderr
+            refusals += 1
+        else:
+            newcomer.run()
+            job.recover(job.known)
+    assert refusals > 5
 
 
-@pytest.mark.parametrize("fill", [bytes, random.Random(2).randbytes], ids=["zeros", "noise"])
-def test_any_page_overwritten(patient, fill):
-    pages = range(0, len(patient.sound), PAGE)
-    assert sum(patient.is_refused(patient.overwritten(at, fill(PAGE))) for at in pages) > 6
+def test_an_older_file_is_taken_only_on_purpose(rekey, job):
+    shutil.copy(rekey.folder / "earlier/mappings", rekey.folder / "store")
+    assert "remove the file witness" in rekey("init", code=1).stderr
+    (rekey.folder / "store/witness").unlink()
+    assert job.run()[1] == job.known[1]
 
 
-def test_a_flipped_bit_in_a_key_does_not_make_its_id_new(patient):
-    chance = random.Random(3)
-    for id in chance.sample(sorted(patient.known), 12):
-        data = bytearray(patient.sound)
-        for place in patient.places_of(id):
-            data[place - 1] ^= 1 << chance.randrange(8)  # the key's last byte
-        assert patient.is_refused(data)
-
-
-@pytest.mark.slow
-def test_a_flipped_bit_anywhere_in_the_records(patient):
-    chance = random.Random(4)
-    pages = len(patient.sound) // PAGE
-    places = [chance.randrange(2, pages) * PAGE + chance.randrange(512, PAGE) for _ in range(150)]
-    assert sum(patient.is_refused(patient.flipped(at, chance.randrange(8))) for at in places) > 10
-
-
-def test_a_root_that_falls_back_to_an_earlier_commit(patient):
-    commit_number = 144  # its place in each of the first two pages
-    assert sum(patient.is_refused(patient.flipped(at + commit_number, 7)) for at in (0, PAGE)) == 1
-
-
-def test_an_older_data_file_is_taken_only_on_purpose(rekey, patient):
-    assert patient.is_refused(patient.earlier)
-    assert "remove the file tally" in rekey("init", code=1).stderr
-    (rekey.folder / "store/tally").unlink()
-    patient.job.run()
-
-
-def test_only_the_data_file_is_needed(rekey, patient):
-    for name in "lock.mdb", "write.lock", "initialised", "tally":
-        (rekey.folder / "store" / name).unlink()
-        patient.job.recover(patient.known)
-        rekey.write(f"store/{name}", random.Random(5).randbytes(300))
-        patient.job.recover(patient.known)
-    patient.data.unlink()
+def test_the_witness_may_be_lost_but_not_the_mappings(rekey, job):
+    rekey.write("store/witness", "noise" * 100)
+    job.recover(job.known)
+    (rekey.folder / "store/witness").unlink()
+    Job(rekey, "-", [1000]).run()
+    rekey.write("store/mappings", "")
+    assert "is damaged" in rekey("init", code=1).stderr
+    (rekey.folder / "store/mappings").unlink()
     assert "is damaged" in rekey("init", code=1).stderr
 
 
-def test_no_room_for_the_table_of_readers(rekey):
-    process = start_under(rekey, Fault("write", 1, "last", "lock.mdb"), [rekey.program, "init"])
-    assert "No space left" in rekey.finish(process, 1).stderr
+@pytest.mark.parametrize("number", [signal.SIGABRT, signal.SIGSEGV])
+def test_a_signal_from_outside_is_not_called_damage(rekey, job, number):
+    process = Job(rekey, "-", [1000]).start(Fault("sync", 1, "stop", only="mappings"))
+    assert os.WIFSTOPPED(os.waitpid(process.pid, os.WUNTRACED)[1])
+    process.send_signal(number)
+    process.send_signal(signal.SIGCONT)
+    result = rekey.finish(process, code=None)
+    assert result.returncode != 0 and "damaged" not in result.stderr
 
 
-def test_verify_finds_records_that_a_page_hides(rekey, patient):
-    """No lookup can tell, since every record that is left passes its checksum."""
-    index_end = 12  # its place in a page; the index has two bytes for each record
-    data = bytearray(patient.sound)
-    for place in patient.places_of(max(patient.known)):
-        at = place // PAGE * PAGE + index_end
-        struct.pack_into("=H", data, at, struct.unpack_from("=H", data, at)[0] - 2)
-    patient.give(data)
-    assert "some records cannot be reached" in rekey("verify", code=1).stderr
+# ---- A store that goes away under a job ----
+
+
+@contextlib.contextmanager
+def waiting_job(rekey, orders, code):
+    """Has the store open throughout the block, and gets its rows only afterwards."""
+    options = "--id", "order=id", "--keep", "number", "-o", "out.csv"
+    process = rekey.start("translate", "-", *options, stdin=subprocess.PIPE)
+    wait_until((rekey.folder / ".out.csv.rekey-part").exists)
+    yield
+    rows = "number,id\n" + "".join(f"{id},{id}\n" for id in orders)
+    result = rekey.finish(process, code, stdin=rows.encode())
+    if code:
+        assert "while it was in use" in result.stderr and "damaged" not in result.stderr
+        assert not (rekey.folder / "out.csv").exists()
+
+
+def removed(store):
+    shutil.rmtree(store)
+
+
+def replaced_by_a_copy(store):
+    shutil.copytree(store.rename(store.with_name("moved")), store)
+
+
+def given_a_copy_of_its_file(store):
+    shutil.copy(store / "mappings", store / "copy")
+    (store / "copy").rename(store / "mappings")
+
+
+def overwritten_by_an_older_copy(store):
+    shutil.copytree(store.with_name("earlier"), store, dirs_exist_ok=True)
+
+
+@pytest.mark.parametrize("orders", [[1], [1, 1000]], ids=["known", "new"])
+@pytest.mark.parametrize(
+    "event", [removed, replaced_by_a_copy, given_a_copy_of_its_file, overwritten_by_an_older_copy]
+)
+def test_nothing_is_published_from_a_folder_that_has_gone(rekey, job, event, orders):
+    with waiting_job(rekey, orders, code=1):
+        event(rekey.folder / "store")
+
+
+@pytest.mark.parametrize("orders", [[1], [1, 2]], ids=["known", "new"])
+def test_nothing_is_published_from_a_table_that_was_made_again(
+    rekey, proxy, dynalite, table, orders
+):
+    Job(rekey, "-", [1]).run()
+    with waiting_job(rekey, orders, code=1):
+        dynalite.call("DeleteTable", TableName=table)
+        rekey("init")
+
+
+def test_there_is_no_lock_file_to_lose(rekey, job):
+    with waiting_job(rekey, [1000, 1001], code=0):
+        for path in (rekey.folder / "store").iterdir():
+            if path.name != "mappings":
+                path.unlink()
+        shown = Job(rekey, "-", [1001, 1002]).run()
+    assert mappings_in(rekey.read("out.csv").decode())[1001] == shown[1001]

@@ -107,7 +107,7 @@ def test_an_init_that_was_cut_short_can_be_repeated(rekey, sorts, effect):
 def test_a_full_disk_under_the_store_shows_no_new_uuid(rekey, known, way):
     job = Job(rekey, way, range(1, 10))
     result = rekey.finish(job.start(Fault("write", 1, "last", only="/store/")), 1)
-    assert "store store: No space left on device" in result.stderr
+    assert "store store: cannot write mappings: No space left on device" in result.stderr
     assert job.shown_by(result).items() <= known.items()
     job.recover(known)
 

@@ -34,7 +34,7 @@ def home():
 def test_the_package_serves_a_user_and_a_programmer(home, rekey):
     shell(f"cpack -G DEB --config {BUILD}/CPackConfig.cmake -B . && dpkg -x *.deb root", home)
     depends = shell("dpkg -f *.deb Depends", home)
-    assert all(name in depends for name in ("liblmdb0", "libcsv3", "libcurl4", "ca-certificates"))
+    assert all(name in depends for name in ("libcsv3", "libcurl4", "ca-certificates"))
     prefix = home / "root/usr"
     [library] = prefix.glob("lib/**/librekey.so.0")
     env = rekey.env | {

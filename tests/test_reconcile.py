@@ -161,16 +161,16 @@ def test_a_frozen_store_creates_nothing_until_undone(rekey, either_store):
 @pytest.mark.parametrize(
     "command",
     [
-        "export -o store/data.mdb",
-        "verify --report ./store/tally",
+        "export -o store/mappings",
+        "verify --report ./store/witness",
         "verify --metrics link",
-        "translate in.csv --id order=order_id -o store/data.mdb",
+        "translate in.csv --id order=order_id -o store/mappings",
     ],
 )
 def test_nothing_is_written_over_the_store(rekey, command):
     rekey("init")
     known = translate(rekey, [1])
-    (rekey.folder / "link").symlink_to("store/data.mdb")
+    (rekey.folder / "link").symlink_to("store/mappings")
     assert "part of the store" in rekey(*command.split(), code=2).stderr
     assert translate(rekey, [1]) == known
 

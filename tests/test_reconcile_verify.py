@@ -47,11 +47,11 @@ def test_a_true_translation_passes_and_keeps_its_own_report(rekey):
     source = '\ufeffTitle\r\no;c;secret\r\n"007";;a\r\n\r\nbad;1;b\r\n8; 2 ;"c\r\nd"\r\nTotal'
     options = "--drop", "secret", "--skip-footer", "1"
     translation(rekey, source, *options, "--max-rejects", "1")
-    before = rekey.report("out.csv"), rekey.read("store/data.mdb")
+    before = rekey.report("out.csv"), rekey.read("store/mappings")
     rekey("verify", "in.csv", "out.csv", *IDS, *options)
     assert rekey.report("out.csv.verify")["rows"] == before[0]["rows"]
     assert before[0]["rows"]["rejected"] == 1
-    assert (rekey.report("out.csv"), rekey.read("store/data.mdb")) == before
+    assert (rekey.report("out.csv"), rekey.read("store/mappings")) == before
 
 
 def test_either_file_may_be_piped_or_packed(rekey, lines):

@@ -196,7 +196,7 @@ def scale(bench: Bench) -> None:
     for name, rule in ("backfill", "integer"), ("hashed", "text"):
         for rows in bench.args.rows, bench.args.rows * 10:
             seconds, heap = bench.median(translate(bench.export(name, rows)), new_store(rule))
-            size = (bench.folder / "store/data.mdb").stat().st_size
+            size = (bench.folder / "store/mappings").stat().st_size
             bench.shell("rm out.csv; $R export | wc -l >count; mv store kept")
             each = size / int((bench.folder / "count").read_text())
             tonight = scenarios(rows, bench.args.seed)["nightly"].timed

@@ -18,7 +18,7 @@ static rekey_status open_store(const char *location, enum store_mode mode,
                                rekey_store **store, rekey_error *callers) {
     rekey_options given = options ? *options : (rekey_options){0};
     struct store_options settled = {
-        .runtime.limits = {given.retry_seconds, given.concurrency, given.write_rate},
+        .runtime.limits = {given.retry_seconds, given.concurrency, .write_rate = given.write_rate},
         .expect_identity = given.expect_identity};
     rekey_error error;
     if (store)
@@ -62,17 +62,6 @@ static bool fail_verdict(const struct kind *kind, const char *cell, enum id_verd
     return false;
 }
 
-static bool claim_durably(rekey_store *store, struct mapping *mappings, size_t count,
-                          rekey_error *error) {
-    if (!store_claim(store, mappings, count, error))
-        return false;
-    /* A caller with known IDs does not wait for the commits of others. */
-    for (size_t i = 0; i < count; i++)
-        if (mappings[i].provisional)
-            return store_sync(store, error);
-    return true;
-}
-
 typedef bool settle_call(rekey_store *, struct mapping *, size_t, rekey_error *);
 
 static bool settle_one(rekey_store *store, const char *kind_name, const char *cell,
@@ -88,7 +77,7 @@ static bool settle_one(rekey_store *store, const char *kind_name, const char *ce
     if (verdict != ID_GOOD)
         return fail_verdict(kind, cell, verdict, error);
     struct mapping mapping = mapping_of(kind, id);
-    if (!settle(store, &mapping, 1, error))
+    if (!settle(store, &mapping, 1, error) || !store_sync_these(store, &mapping, 1, error))
         return false;
     if (!mapping_settled(&mapping))
         return FAIL_AS(error, REKEY_NOT_FOUND, "this %s has no UUID", kind->name);
@@ -99,7 +88,7 @@ static bool settle_one(rekey_store *store, const char *kind_name, const char *ce
 rekey_status rekey_map(rekey_store *store, const char *kind, const char *id, rekey_uuid *uuid,
                        rekey_error *error) {
     rekey_error own;
-    return status_of(settle_one(store, kind, id, claim_durably, uuid, &own), &own, error);
+    return status_of(settle_one(store, kind, id, store_claim, uuid, &own), &own, error);
 }
 
 rekey_status rekey_lookup(rekey_store *store, const char *kind, const char *id, rekey_uuid *uuid,
@@ -121,7 +110,8 @@ static bool map_all(rekey_store *store, const struct kind *kind, const char *con
         mappings[i] = verdict == ID_GOOD ? mapping_of(kind, id)
                                          : (struct mapping){.id = "", .state = MAPPING_FOUND};
     }
-    if (!claim_durably(store, mappings, count, error))
+    if (!store_claim(store, mappings, count, error) ||
+        !store_sync_these(store, mappings, count, error))
         return false;
     for (size_t i = 0; i < count; i++)
         if (mappings[i].id_size)

@@ -1,8 +1,5 @@
 #include "cli/process.h"
 
-#include "report/exit_code.h"
-#include "store/folder/database.h"
-
 #include <fcntl.h>
 #include <malloc.h>
 #include <unistd.h>
@@ -11,22 +8,6 @@ static struct stop signalled; /* a handler can reach nothing but a global */
 
 static void raise_stop(int number) {
     signalled.signal = number;
-}
-
-/* LMDB follows a damaged page wherever it points. Any other crash takes its course. */
-static void explain_crash(int number) {
-    static const char message[] = "rekey: the store is damaged (a page cannot be read); restore it "
-                                  "from a backup, and do not start a new one\n";
-    if (database_is_touching_pages() && write(STDERR_FILENO, message, sizeof message - 1) > 0)
-        _exit(EXIT_FAILED);
-    raise(number);
-}
-
-static void catch_crashes(void) {
-    const int crashes[] = {SIGABRT, SIGBUS, SIGFPE, SIGSEGV};
-    struct sigaction explaining = {.sa_handler = explain_crash, .sa_flags = (int)SA_RESETHAND};
-    for (size_t i = 0; i < COUNT_OF(crashes); i++)
-        sigaction(crashes[i], &explaining, NULL);
 }
 
 /* A closed standard descriptor would go to the next file opened, and a message could then be
@@ -39,7 +20,6 @@ static void occupy_standard_descriptors(void) {
 
 const struct stop *process_prepare(void) {
     occupy_standard_descriptors();
-    catch_crashes();
     /* With an arena for each thread and a moving threshold, freed memory would pile up. */
     mallopt(M_ARENA_MAX, 2);
     mallopt(M_MMAP_THRESHOLD, 2 * MIB);

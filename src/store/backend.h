@@ -11,9 +11,13 @@ struct backend_calls {
     bool (*read_settings)(struct backend *backend, uint64_t *revision, struct buffer *text,
                           rekey_error *error);
 
-    /* Stores `text` durably unless that revision is taken. Losing is no failure. */
+    /* Stores `text` durably unless that revision is taken. Losing is no failure. Only before
+     * the first claim of a mapping. */
     bool (*claim_settings)(struct backend *backend, uint64_t revision, struct slice text,
                            rekey_error *error);
+
+    /* Brings the store to the newest format. NULL if there is only one. */
+    bool (*upgrade)(struct backend *backend, rekey_error *error);
 
     bool (*find)(struct backend *backend, const struct settings *settings, struct mapping *mappings,
                  size_t count, rekey_error *error);
@@ -26,6 +30,9 @@ struct backend_calls {
 
     /* NULL if claims are durable at once. */
     bool (*sync)(struct backend *backend, rekey_error *error);
+
+    /* Fails unless the store that was opened is still the one at its location. */
+    bool (*check_in_place)(struct backend *backend, rekey_error *error);
 
     bool (*scan)(struct backend *backend, const struct settings *settings,
                  const struct store_visitor *visitor, rekey_error *error);
@@ -45,17 +52,21 @@ struct backend_calls {
 /* The first member of each form's own struct. */
 struct backend {
     const struct backend_calls *calls;
-    struct dynamodb *dynamodb; /* NULL in the embedded store, as is the region */
+    struct dynamodb *dynamodb; /* NULL in a folder, as is the region */
     const char *region;
     bool any_region_may_create; /* a strongly consistent global table */
 };
 
-bool embedded_has_file(const char *folder, const char *path);
+#define FAIL_REPLACED(error)                                                                     \
+    FAIL(error, "it was removed or replaced while it was in use, so its UUIDs cannot be relied " \
+                "on; once the right store is in place, run this again")
+
+bool folder_store_has_file(const char *folder, const char *path);
 
 /* Defaults have been filled into `options`, which outlives the backend. */
-MUST_USE bool embedded_open(const char *folder, enum store_mode mode,
-                            const struct store_options *options, struct backend **backend,
-                            rekey_error *error);
-MUST_USE bool shared_table_open(const char *table, enum store_mode mode,
+MUST_USE bool folder_store_open(const char *path, enum store_mode mode,
                                 const struct store_options *options, struct backend **backend,
                                 rekey_error *error);
+MUST_USE bool table_store_open(const char *table, enum store_mode mode,
+                               const struct store_options *options, struct backend **backend,
+                               rekey_error *error);

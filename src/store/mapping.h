@@ -39,9 +39,8 @@ bool mappings_all_settled(const struct mapping *mappings, size_t count);
 MUST_USE bool mappings_propose(struct mapping *mappings, size_t count, rekey_error *error);
 
 /* A key is the complement of the kind's number and the ID's length, two big-endian bytes each, then
- * the ID. The embedded store keeps these on disk. With the length first, integers sort by value;
- * and with the first kind last, a night's new orders go at the very end, where LMDB fills its
- * pages. */
+ * the ID. A folder store keeps these on disk. With the length first, integers sort by value, so a
+ * night's new orders lie together. */
 enum {
     KEY_HEAD_SIZE = 4,
     KEY_MAX_SIZE = KEY_HEAD_SIZE + ID_MAX_BYTES
@@ -63,4 +62,13 @@ static inline struct mapping mapping_from_key(const char *key) {
     return (struct mapping){.id = key + KEY_HEAD_SIZE,
                             .id_size = (uint16_t)(head[2] << 8 | head[3]),
                             .kind = (uint16_t) ~(head[0] << 8 | head[1])};
+}
+
+static inline size_t key_size(const char *key) {
+    return KEY_HEAD_SIZE + (size_t)mapping_from_key(key).id_size;
+}
+
+/* Keys of different sizes differ within their heads. */
+static inline int key_compare(const char *a, const char *b) {
+    return memcmp(a, b, size_min(key_size(a), key_size(b)));
 }

@@ -20,7 +20,7 @@ enum {
 struct settings {
     uint64_t revision; /* from 1 */
     const char *identity;
-    const char *region; /* where a DynamoDB table was initialised; NULL in an embedded store */
+    const char *region; /* where a DynamoDB table was initialised; NULL in a folder */
     bool frozen;
     struct kind *kinds;
     size_t kind_count;

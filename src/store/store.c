@@ -1,13 +1,16 @@
 /* What is the same for every form of store: settings, and who may create IDs. */
 #include "store/store.h"
 
+#include "base/clock.h"
 #include "base/text.h"
+#include "base/vector.h"
 #include "store/backend.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 
 #define DYNAMODB_SCHEME "dynamodb://"
+#define IN_PLACE_SECONDS 1.0
 
 struct rekey_store {
     char *location;
@@ -16,8 +19,9 @@ struct rekey_store {
 
     _Atomic(struct settings *) settings;
     pthread_mutex_t reloading;
-    struct buffer
-        revisions; /* every `struct settings *` loaded, since callers may still use them */
+    VECTOR(struct settings *)
+    revisions; /* all that were loaded, since callers may still use them */
+    _Atomic double seen_in_place_at;
 };
 
 static bool checked(const struct rekey_store *store, bool ok, rekey_error *error) {
@@ -29,14 +33,12 @@ static bool checked(const struct rekey_store *store, bool ok, rekey_error *error
 static bool adopt_revision(struct rekey_store *store, struct slice text, uint64_t revision,
                            rekey_error *error) {
     struct settings *settings;
+    if (!vector_reserve(&store->revisions, 1))
+        return FAIL_MEMORY(error);
     if (!settings_parse(text, revision, &settings, error))
         return false;
-    struct settings **kept = buffer_extend(&store->revisions, sizeof(struct settings *));
-    if (!kept) {
-        settings_free(settings);
-        return FAIL_MEMORY(error);
-    }
-    store->settings = *kept = settings;
+    vector_push(&store->revisions, settings);
+    store->settings = settings;
     return true;
 }
 
@@ -90,7 +92,8 @@ static bool put_into_force(struct rekey_store *store, const struct settings_chan
              reload_settings(store, error);
     }
     buffer_free(&text);
-    return ok;
+    return ok && (!backend->calls->upgrade ||
+                  (backend->calls->upgrade(backend, error) && reload_settings(store, error)));
 }
 
 /* A slip such as dynamo://ids must not make a folder. */
@@ -103,11 +106,11 @@ const char *store_folder(const char *location) {
 static bool open_backend(struct rekey_store *store, enum store_mode mode, rekey_error *error) {
     const char *location = store->location;
     if (slice_starts_with(slice_of(location), SLICE(DYNAMODB_SCHEME)))
-        return shared_table_open(location + strlen(DYNAMODB_SCHEME), mode, &store->options,
-                                 &store->backend, error);
+        return table_store_open(location + strlen(DYNAMODB_SCHEME), mode, &store->options,
+                                &store->backend, error);
     if (!store_folder(location))
         return FAIL_AS(error, REKEY_USAGE, "name a folder or " DYNAMODB_SCHEME "TABLE");
-    return embedded_open(location, mode, &store->options, &store->backend, error);
+    return folder_store_open(location, mode, &store->options, &store->backend, error);
 }
 
 static bool open_and_settle(struct rekey_store *store, enum store_mode mode,
@@ -125,7 +128,7 @@ static bool open_and_settle(struct rekey_store *store, enum store_mode mode,
 }
 
 bool store_check_not_its_file(const char *location, const char *path, rekey_error *error) {
-    return !location || !path || !embedded_has_file(location, path) ||
+    return !location || !path || !folder_store_has_file(location, path) ||
            FAIL_AS(
                error, REKEY_USAGE,
                "%s is part of the store, and this run would write over it; write to another name",
@@ -140,8 +143,10 @@ bool store_open(const char *location, enum store_mode mode, const struct setting
     struct rekey_store *store = malloc(sizeof *store);
     if (!store)
         return FAIL_MEMORY(error);
-    *store = (struct rekey_store){
-        .location = strdup(location), .options = *options, .reloading = PTHREAD_MUTEX_INITIALIZER};
+    *store = (struct rekey_store){.location = strdup(location),
+                                  .options = *options,
+                                  .seen_in_place_at = clock_now(),
+                                  .reloading = PTHREAD_MUTEX_INITIALIZER};
     store->options.runtime.limits = limits_with_defaults(options->runtime.limits);
 
     const char *expected = options->expect_identity;
@@ -151,9 +156,8 @@ bool store_open(const char *location, enum store_mode mode, const struct setting
         *opened = store;
         return true;
     }
-    rekey_error lesser;
     if (mode == STORE_CREATE_NEW && store->backend && !expected)
-        store->backend->calls->destroy(store->backend, &lesser);
+        store->backend->calls->destroy(store->backend, KEEP_FIRST(false, error));
     store_close(store);
     return false;
 }
@@ -163,9 +167,9 @@ void store_close(struct rekey_store *store) {
         return;
     if (store->backend)
         store->backend->calls->close(store->backend);
-    for (size_t i = 0; i < store->revisions.size / sizeof(struct settings *); i++)
-        settings_free(((struct settings **)store->revisions.data)[i]);
-    buffer_free(&store->revisions);
+    for (size_t i = 0; i < vector_count(&store->revisions); i++)
+        settings_free(store->revisions.items[i]);
+    vector_free(&store->revisions);
     free(store->location);
     free(store);
 }
@@ -257,9 +261,25 @@ bool store_claim(struct rekey_store *store, struct mapping *mappings, size_t cou
     return checked(store, claim(store, mappings, count, error), error);
 }
 
+static bool check_in_place(struct rekey_store *store, rekey_error *error) {
+    double now = clock_now();
+    bool ok = store->backend->calls->check_in_place(store->backend, error);
+    store->seen_in_place_at = ok ? now : -IN_PLACE_SECONDS;
+    return checked(store, ok, error);
+}
+
 bool store_sync(struct rekey_store *store, rekey_error *error) {
     struct backend *backend = store->backend;
-    return !backend->calls->sync || checked(store, backend->calls->sync(backend, error), error);
+    return (!backend->calls->sync || checked(store, backend->calls->sync(backend, error), error)) &&
+           check_in_place(store, error);
+}
+
+bool store_sync_these(struct rekey_store *store, const struct mapping *mappings, size_t count,
+                      rekey_error *error) {
+    for (size_t i = 0; i < count; i++)
+        if (mappings[i].provisional)
+            return store_sync(store, error);
+    return clock_now() < store->seen_in_place_at + IN_PLACE_SECONDS || check_in_place(store, error);
 }
 
 static bool pass_by_syncing(void *store, rekey_error *error) {
@@ -273,5 +293,6 @@ struct barrier store_barrier(struct rekey_store *store) {
 bool store_scan(struct rekey_store *store, const struct store_visitor *visitor,
                 rekey_error *error) {
     struct backend *backend = store->backend;
-    return checked(store, backend->calls->scan(backend, store->settings, visitor, error), error);
+    return checked(store, backend->calls->scan(backend, store->settings, visitor, error), error) &&
+           check_in_place(store, error);
 }

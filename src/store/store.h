@@ -29,7 +29,8 @@ struct store_visitor {
     void *context;
 };
 
-/* Opens a store, and puts `change` into force; that may be NULL only for STORE_EXISTING. */
+/* Opens a store, and puts `change` into force; that may be NULL only for STORE_EXISTING. With a
+ * change, even an empty one, a folder of an older format is upgraded. */
 MUST_USE bool store_open(const char *location, enum store_mode mode,
                          const struct settings_change *change, const struct store_options *options,
                          struct rekey_store **store, rekey_error *error);
@@ -70,8 +71,14 @@ MUST_USE bool store_may_create(const struct rekey_store *store, rekey_error *err
 MUST_USE bool store_claim(struct rekey_store *store, struct mapping *mappings, size_t count,
                           rekey_error *error);
 
-/* Waits until every claim that has returned is durable. Callers that overlap share a commit. */
+/* Waits until every claim that has returned is durable, and then fails unless the store is still
+ * the one at its location. Callers that overlap share a commit. */
 MUST_USE bool store_sync(struct rekey_store *store, rekey_error *error);
+
+/* The same for a service, which cannot afford that on every call. Unless one of these mappings is
+ * provisional, it waits for no commit, and looks at the location only once a second. */
+MUST_USE bool store_sync_these(struct rekey_store *store, const struct mapping *mappings,
+                               size_t count, rekey_error *error);
 
 /* store_sync(), for an output to pass before it shows anything. */
 struct barrier store_barrier(struct rekey_store *store);

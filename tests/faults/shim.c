@@ -1,14 +1,12 @@
 /* Injects a fault from outside the program, through LD_PRELOAD, which also reaches the calls that
- * LMDB and jansson make. tests/support/faults.py drives it with three variables:
+ * jansson makes. tests/support/faults.py drives it with three variables:
  *
- *     FAULT       "SORTS N EFFECT", such as "write,sync 3 fail": strikes the Nth call of those
- * sorts FAULT_ONLY  count only the calls on a path that holds this text FAULT_LOG   a file to which
- * calls are added as "SORT PATH", and the fault as "struck"
+ *     FAULT       "SORTS N EFFECT", such as "write,sync 3 fail": strikes the Nth such call
+ *     FAULT_ONLY  count only the calls on a path that holds this text
+ *     FAULT_LOG   a file to which calls are added as "SORT PATH", and the fault as "struck"
  *
- * The sorts are alloc, thread, random, write, sync and rename. The effects are fail, last (fail
- * from then on), kill, stop, and drag (be slow from then on). */
-#undef _FILE_OFFSET_BITS /* LMDB calls pwrite(), not pwrite64() */
-
+ * The sorts are alloc, thread, random, write, sync and rename. The effects are fail, kill and stop;
+ * and for that call and all later ones, last (fail), step (stop) and drag (be slow). */
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -23,7 +21,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #define NEXT(function) ((__typeof__(&(function)))dlsym(RTLD_NEXT, #function))
@@ -53,7 +50,7 @@ __attribute__((constructor)) static void read_fault(void) {
 
 static void note(const char *sort, const char *path) {
     int before = errno;
-    char line[PATH_MAX + 16];
+    char line[2 * PATH_MAX + 16];
     syscall(SYS_write, fault.log, line, snprintf(line, sizeof line, "%s %s\n", sort, path));
     errno = before;
 }
@@ -71,6 +68,8 @@ static bool strikes(const char *sort, const char *path, int code) {
         note("struck", path);
     if (number == fault.number && (effect_is("kill") || effect_is("stop")))
         raise(effect_is("kill") ? SIGKILL : SIGSTOP);
+    if (number >= fault.number && effect_is("step"))
+        raise(SIGSTOP);
     if (number >= fault.number && effect_is("drag"))
         usleep(50000);
     if (number == fault.number ? !effect_is("fail") && !effect_is("last")
@@ -104,7 +103,7 @@ static bool write_fails(int descriptor) {
     if (fault.log < 0)
         return false;
     struct path path = path_of(descriptor);
-    note(fcntl(descriptor, F_GETFL) & O_DSYNC ? "write-through" : "write", path.text);
+    note("write", path.text);
     return strikes("write", path.text, ENOSPC);
 }
 
@@ -154,16 +153,8 @@ ssize_t write(int descriptor, const void *bytes, size_t size) {
     return write_fails(descriptor) ? -1 : NEXT(write)(descriptor, bytes, size);
 }
 
-ssize_t pwrite(int descriptor, const void *bytes, size_t size, off_t offset) {
-    return write_fails(descriptor) ? -1 : NEXT(pwrite)(descriptor, bytes, size, offset);
-}
-
-ssize_t writev(int descriptor, const struct iovec *parts, int count) {
-    return write_fails(descriptor) ? -1 : NEXT(writev)(descriptor, parts, count);
-}
-
-int posix_fallocate64(int descriptor, off64_t offset, off64_t size) {
-    return write_fails(descriptor) ? ENOSPC : NEXT(posix_fallocate64)(descriptor, offset, size);
+ssize_t pwrite64(int descriptor, const void *bytes, size_t size, off64_t offset) {
+    return write_fails(descriptor) ? -1 : NEXT(pwrite64)(descriptor, bytes, size, offset);
 }
 
 int fsync(int descriptor) {
@@ -177,6 +168,13 @@ int fdatasync(int descriptor) {
 int rename(const char *from, const char *to) {
     note("rename", to);
     return strikes("rename", to, EIO) ? -1 : NEXT(rename)(from, to);
+}
+
+int renameat(int from_folder, const char *from, int folder, const char *to) {
+    char path[2 * PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", path_of(folder).text, to);
+    note("rename", path);
+    return strikes("rename", path, EIO) ? -1 : NEXT(renameat)(from_folder, from, folder, to);
 }
 
 #pragma GCC visibility pop

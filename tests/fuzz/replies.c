@@ -5,7 +5,7 @@
 #include "aws/credentials/sts.h"
 #include "aws/dynamodb/service.h"
 #include "aws/verdict.h"
-#include "store/table/shared_table.h"
+#include "store/table/table_store.h"
 
 static void check_message(const rekey_error *error) {
     REQUIRE(error->status && *error->message && text_is_utf8(slice_of(error->message)));

@@ -5,6 +5,7 @@
 
 #include <regex.h>
 #include <stdatomic.h>
+#include <sys/wait.h>
 
 static rekey_store *create(const char *location, rekey_rule rule) {
     rekey_store *store;
@@ -96,7 +97,7 @@ static void *keep_looking_up(void *context) {
     return NULL;
 }
 
-/* The longest IDs fill the first map, and several tables and commits, with the fewest mappings. */
+/* The longest IDs fill several tables and commits with the fewest mappings. */
 static void the_store_grows_under_its_readers(void **state) {
     (void)state;
     enum {
@@ -127,12 +128,77 @@ static void the_store_grows_under_its_readers(void **state) {
     free(text), free(ids), free(uuids);
 }
 
+static void *keep_busy(void *context) {
+    struct watch *watch = context;
+    for (unsigned round = 1; !watch->done; round++) {
+        char id[16];
+        rekey_store *store;
+        rekey_uuid uuid;
+        snprintf(id, sizeof id, "%u", round);
+        if (rekey_open("forked", NULL, &store, NULL) || rekey_map(store, "order", id, &uuid, NULL))
+            watch->wrong = true;
+        rekey_close(store);
+    }
+    return NULL;
+}
+
+static _Noreturn void be_child(int number, const rekey_uuid *first) {
+    char id[16];
+    rekey_store *store;
+    rekey_uuid known, created;
+    snprintf(id, sizeof id, "child%d", number);
+    alarm(60); /* turns a hang into a failure */
+    _exit(rekey_open("forked", NULL, &store, NULL) ||
+          rekey_map(store, "order", "first", &known, NULL) ||
+          rekey_map(store, "order", id, &created, NULL) || strcmp(known.text, first->text) != 0);
+}
+
+static void a_child_opens_the_store_whatever_its_parent_was_doing(void **state) {
+    (void)state;
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+    skip(); /* their own locks do not survive a fork */
+#endif
+    struct watch watch = {.store = create("forked", REKEY_TEXT)};
+    watch.expected = mapped(watch.store, "first");
+    pthread_t threads[3];
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        assert_ok(thread_start(&threads[i], keep_busy, &watch, &error));
+    int status = 0;
+    for (int number = 0; number < 100 && !status; number++) {
+        pid_t child = fork();
+        if (!child)
+            be_child(number, &watch.expected);
+        assert_int_equal(waitpid(child, &status, 0), child);
+    }
+    watch.done = true;
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        pthread_join(threads[i], NULL);
+    assert_int_equal(status, 0);
+    assert_false(watch.wrong);
+    rekey_close(watch.store);
+}
+
+static void a_service_may_change_its_folder_but_not_lose_its_store(void **state) {
+    rekey_store *store = create("moving", REKEY_INTEGER);
+    rekey_uuid uuid;
+    assert_int_equal(chdir("/"), 0);
+    mapped(store, "1");
+    assert_int_equal(chdir(*state), 0);
+    assert_int_equal(rename("moving", "moved"), 0);
+    assert_int_equal(rekey_map(store, "order", "2", &uuid, NULL), REKEY_FAILED);
+    assert_int_equal(rekey_map(store, "order", "1", &uuid, NULL), REKEY_FAILED);
+    assert_string_equal(uuid.text, "");
+    rekey_close(store);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_id_gets_one_version_4_uuid_for_ever),
         cmocka_unit_test(each_refusal_has_its_status_and_gives_no_uuid),
         cmocka_unit_test(a_batch_passes_over_missing_ids_and_refuses_bad_ones_whole),
         cmocka_unit_test(the_store_grows_under_its_readers),
+        cmocka_unit_test(a_child_opens_the_store_whatever_its_parent_was_doing),
+        cmocka_unit_test(a_service_may_change_its_folder_but_not_lose_its_store),
     };
     return RUN_IN_SCRATCH_FOLDER(tests);
 }

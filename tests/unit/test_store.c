@@ -188,6 +188,28 @@ static void settings_grow_but_never_respell(void **state) {
     store_close(late);
 }
 
+static void only_a_new_kind_may_be_scoped(void **state) {
+    (void)state;
+    struct rekey_store *store = open_store("scoped");
+    assert_int_equal(json_integer_value(json_object_get(store_settings(store)->document, "format")),
+                     SETTINGS_FORMAT_PLAIN);
+    store_close(store);
+    const char *names[] = {"invoice", "order", "absent"};
+    struct settings_change change = {&(rekey_kind){"invoice", REKEY_INTEGER}, .kind_count = 1,
+                                     .scoped = names, .scoped_count = 1};
+    store_close(open_with("scoped", change));
+    store = open_with("scoped", change);
+    const struct settings *settings = store_settings(store);
+    assert_true(settings_kind(settings, SLICE("invoice"))->scoped &&
+                !settings->kinds[ORDER].scoped);
+    assert_int_equal(json_integer_value(json_object_get(settings->document, "format")),
+                     SETTINGS_FORMAT_SCOPED);
+    store_close(store);
+    rekey_error refusal;
+    for (change.scoped = &names[1]; change.scoped < names + COUNT_OF(names); change.scoped++)
+        assert_false(try_open("scoped", STORE_EXISTING, change, &store, &refusal));
+}
+
 static void a_frozen_store_serves_only_known_ids(void **state) {
     (void)state;
     struct rekey_store *store = open_store("frozen");
@@ -227,6 +249,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(finding_creates_nothing),
         cmocka_unit_test(racing_handles_agree_and_each_key_is_won_once),
         cmocka_unit_test(settings_grow_but_never_respell),
+        cmocka_unit_test(only_a_new_kind_may_be_scoped),
         cmocka_unit_test(a_frozen_store_serves_only_known_ids),
         cmocka_unit_test(a_store_is_never_made_or_replaced_unasked),
     };

@@ -1,153 +1,309 @@
-/* A search from LMDB's root costs a chain of cache misses. Two habits of exports avoid most of
- * them. Orders come in rising order, so the cursor can step along a page, or stay where it is.
- * Customers come in no order but come again, so those that took a search are remembered. */
+/* Checked pages are copied into an arena, where a branch learns the places of its children. An
+ * index by hash leads straight to the groups that have been asked for, so most lookups see no
+ * branch.
+ *
+ * Both only gain entries, by atomic stores, so any number of threads search and fill them under a
+ * shared lock. It is taken exclusively to change the root, or to forget everything at once.
+ *
+ * Mappings never change, so a group from an older root is still right about the members it has.
+ * Only one that was reached from the current root can say that an ID is absent. */
 #include "store/folder/finder.h"
 
-#include "store/folder/records.h"
+#include "store/folder/node.h"
 
-#define REMEMBERED_BYTES_MAX (24 * MIB)
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#define ARENA_BYTES (104 * MIB)
+#define BRANCH_RESERVE (10 * MIB) /* leaves may not use up the last of it */
 
 enum {
-    RISES_BEFORE_STEPPING = 4,
-    /* Smaller calls pass the table by, and so share no lock. */
-    REMEMBERING_BATCH_MIN = 64,
-    PART_SIZE = 4096
+    CACHE_LINE = 64,
+    BUCKET_SIZE = CACHE_LINE / sizeof(uint64_t),
+    BUCKET_COUNT = 1 << 16,
+    /* A full arena is kept until it has turned away several times what it holds. */
+    REFUSALS_MAX = 8 * ARENA_BYTES / PAGE_BYTES,
+    RISING_RUN = 8
 };
 
-struct walk {
-    MDB_cursor *cursor;
-    char rooms[2][KEY_MAX_SIZE];
-    struct slice sought; /* the last key asked for; at first none */
-    struct record next;  /* the first record that is not below it */
-    unsigned rises;      /* how many keys running have each been above the one before */
+/* A place is an offset in the arena, or 0 for none. */
+typedef _Atomic uint32_t shared_place;
 
-    struct mapping *searched[PART_SIZE]; /* found, but only by a search */
-    size_t searched_count;
+struct cached_node {
+    struct node node;
+    shared_place children[];
 };
 
-/* The order of the walk's record against the key. The end comes after everything. */
-static int order_of(const struct walk *walk) {
-    return walk->next.key.data ? slice_compare(walk->next.key, walk->sought) : 1;
+struct cache {
+    /* A group's hash above, its place below. A full bucket loses one at random. */
+    _Atomic uint64_t index[BUCKET_COUNT][BUCKET_SIZE];
+    char arena[ARENA_BYTES];
+};
+
+struct finder {
+    const struct file *file;
+    struct cache *cache;
+    pthread_rwlock_t lock;
+    struct root root;
+    size_t current_from; /* what lies before this place came from older roots */
+    shared_place top;
+    atomic_size_t used, refusals;
+};
+
+/* One call's way through the tree. */
+struct search {
+    struct finder *finder;
+    const struct mapping *end;
+    const struct node *leaf; /* the last that it reached */
+    const char *limit;       /* the key at which the next leaf begins; NULL after the last */
+    struct link spare_link;
+    struct node spare; /* the last page that it read */
+};
+
+/* ---- The cache ---- */
+
+static void forget_all(struct finder *finder) {
+    memset(finder->cache->index, 0, sizeof finder->cache->index);
+    finder->used = finder->current_from = CACHE_LINE;
+    finder->refusals = 0;
+    finder->top = 0;
 }
 
-static bool move(struct walk *walk, MDB_cursor_op step, int *order, rekey_error *error) {
-    bool ok = records_fetch(walk->cursor, step, walk->sought, &walk->next, error);
-    *order = ok ? order_of(walk) : 0;
-    return ok;
+/* Returns its place, or 0 without room. */
+static uint32_t keep_node(struct finder *finder, const struct node *node, size_t level) {
+    size_t children = level ? node->count * sizeof(shared_place) : 0;
+    size_t size = (sizeof *node + children + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+    size_t place = finder->used;
+    do {
+        if (place + size > ARENA_BYTES - (level ? 0 : BRANCH_RESERVE)) {
+            finder->refusals++;
+            return 0;
+        }
+    } while (!atomic_compare_exchange_weak(&finder->used, &place, place + size));
+    memset(mempcpy(finder->cache->arena + place, node, sizeof *node), 0, children);
+    return (uint32_t)place;
 }
 
-/* LMDB's search trusts keys that it does not return, so damage to one can hide a record. A key is
- * absent only if it falls between two neighbours that both pass their checksums. */
-static bool confirm_absence(struct walk *walk, int order, rekey_error *error) {
-    bool at_end = !walk->next.key.data;
-    struct record before;
-    if (!records_fetch(walk->cursor, at_end ? MDB_LAST : MDB_PREV, walk->sought, &before, error))
-        return false;
-    if (order < 0 || !before.key.data || slice_compare(before.key, walk->sought) >= 0)
-        return FAIL_DAMAGED(error, "its records are out of order");
-    MDB_val key;
-    return at_end || database_check(mdb_cursor_get(walk->cursor, &key, NULL, MDB_NEXT), error);
+static _Atomic uint64_t *bucket_of(const struct finder *finder, const struct address *address) {
+    return finder->cache->index[address->hash % BUCKET_COUNT];
 }
 
-static bool walk_to(struct walk *walk, struct mapping *mapping, rekey_error *error) {
-    struct slice previous = walk->sought;
-    walk->sought = mapping_key(mapping, walk->rooms[previous.data == walk->rooms[0]]);
-    bool rising = previous.data && slice_compare(previous, walk->sought) <= 0;
-    walk->rises = rising ? walk->rises + 1 : 0;
+/* The slot that has the address's hash, or else the one to give it. */
+static _Atomic uint64_t *slot_of(const struct finder *finder, const struct address *address) {
+    _Atomic uint64_t *bucket = bucket_of(finder, address);
+    size_t first = address->hash / BUCKET_COUNT % BUCKET_SIZE;
+    for (size_t i = first; i < first + BUCKET_SIZE; i++) {
+        uint64_t slot = bucket[i % BUCKET_SIZE];
+        if (!slot || slot >> 32 == address->hash)
+            return &bucket[i % BUCKET_SIZE];
+    }
+    return &bucket[first];
+}
 
-    int order = rising ? order_of(walk) : -1;
-    if (order < 0 && walk->rises >= RISES_BEFORE_STEPPING && !move(walk, MDB_NEXT, &order, error))
+/* Gives the place of what may be each address's group. */
+static void consult_index(const struct finder *finder, const struct address_batch *batch,
+                          uint32_t *places) {
+    for (size_t i = 0; i < batch->count; i++)
+        __builtin_prefetch(bucket_of(finder, &batch->items[i]));
+    for (size_t i = 0; i < batch->count; i++) {
+        uint64_t slot = *slot_of(finder, &batch->items[i]);
+        places[i] = slot >> 32 == batch->items[i].hash ? (uint32_t)slot : 0;
+        address_prefetch(&batch->items[i], finder->cache->arena + places[i]);
+    }
+}
+
+/* ---- The tree ---- */
+
+/* Rising IDs, as orders usually are, pass each leaf once, and would only crowd out the others. */
+static bool begins_rising_run(const struct mapping *mapping, const struct mapping *end) {
+    if (end - mapping < RISING_RUN)
         return false;
-    bool searches = order < 0;
-    if (searches && !move(walk, MDB_SET_RANGE, &order, error))
-        return false;
-    if (order != 0)
-        return !searches || confirm_absence(walk, order, error);
-    memcpy(&mapping->uuid, walk->next.content.data, sizeof mapping->uuid);
-    mapping->state = MAPPING_FOUND;
-    if (searches)
-        walk->searched[walk->searched_count++] = mapping;
+    for (size_t i = 1; i < RISING_RUN; i++)
+        if (slice_compare(mapping_id(&mapping[i - 1]), mapping_id(&mapping[i])) > 0)
+            return false;
     return true;
 }
 
-static void recall(struct finder *finder, struct mapping *mappings, size_t count) {
-    pthread_rwlock_rdlock(&finder->lock);
-    struct key_group group;
-    for (struct mapping *next = mappings;
-         finder->remembered.count && key_group_fill(&group, &next, mappings + count);) {
-        key_table_prefetch(&finder->remembered, &group);
-        for (size_t i = 0; i < group.size; i++) {
-            const struct uuid *uuid = key_table_find(&finder->remembered, group.keys[i]);
-            if (uuid) {
-                group.mappings[i]->uuid = *uuid;
-                group.mappings[i]->state = MAPPING_FOUND;
+static bool read_spare(struct search *search, struct link link, size_t level, rekey_error *error) {
+    if (memcmp(&link, &search->spare_link, sizeof link) == 0)
+        return true;
+    search->spare_link = link;
+    return node_read(search->finder->file, link, level, &search->spare, error);
+}
+
+/* Sets `leaf` and `limit`. Under a branch that found no room, nothing is kept. */
+static bool descend(struct search *search, const char *key, const struct mapping *mapping,
+                    rekey_error *error) {
+    struct finder *finder = search->finder;
+    struct link link = finder->root.tree;
+    shared_place *known = &finder->top;
+    search->limit = NULL;
+    for (size_t level = finder->root.height;; level--) {
+        uint32_t place = known ? *known : 0;
+        if (!place) {
+            if (!read_spare(search, link, level, error))
+                return false;
+            if (known && (level || !begins_rising_run(mapping, search->end)) &&
+                (place = keep_node(finder, &search->spare, level)))
+                *known = place;
+        }
+        struct cached_node *cached = (struct cached_node *)(finder->cache->arena + place);
+        const struct node *node = place ? &cached->node : &search->spare;
+        if (!level) {
+            search->leaf = node;
+            /* The limit may have been in the spare page. */
+            search->limit = known ? search->limit : node_entry(node, 0);
+            return true;
+        }
+        size_t index = node_search(node, key);
+        if (index + 1 < node->count)
+            search->limit = node_entry(node, index + 1);
+        link = entry_link(node_entry(node, index));
+        known = place ? &cached->children[index] : NULL;
+    }
+}
+
+static bool search_tree(struct search *search, const struct address *address, rekey_error *error) {
+    struct finder *finder = search->finder;
+    char key[KEY_MAX_SIZE];
+    address_write_key(address, key);
+    bool in_last_leaf = search->leaf && key_compare(node_entry(search->leaf, 0), key) <= 0 &&
+                        (!search->limit || key_compare(key, search->limit) < 0);
+    if (!in_last_leaf && !descend(search, key, address->mapping, error))
+        return false;
+    const char *group = node_entry(search->leaf, node_search(search->leaf, key));
+    if (!address_is_in(address, group))
+        return true;
+    address_settle(address, group);
+    if (search->leaf != &search->spare)
+        atomic_store_explicit(slot_of(finder, address),
+                              (uint64_t)address->hash << 32 |
+                                  (uint64_t)(group - finder->cache->arena),
+                              memory_order_release);
+    return true;
+}
+
+/* Under the shared lock. After a failure, `*next` is the mapping that met it. */
+static bool search_all(struct search *search, struct mapping **next, rekey_error *error) {
+    const struct finder *finder = search->finder;
+    search->leaf = NULL;
+    search->spare_link = (struct link){0};
+    struct address_batch batch;
+    while (finder->root.tree.page && address_batch_fill(&batch, next, search->end)) {
+        uint32_t places[COUNT_OF(batch.items)];
+        consult_index(finder, &batch, places);
+        for (size_t i = 0; i < batch.count; i++) {
+            const struct address *address = &batch.items[i];
+            const char *group = finder->cache->arena + places[i];
+            bool decided = places[i] && address_is_in(address, group) &&
+                           (address_settle(address, group) || places[i] >= finder->current_from);
+            if (!decided && !search_tree(search, address, error)) {
+                *next = address->mapping;
+                return false;
             }
         }
     }
-    pthread_rwlock_unlock(&finder->lock);
+    return true;
 }
 
-/* A full table stays as it is: the keys that come most often tend to come early too. */
-static bool remember(struct finder *finder, const struct walk *walk, rekey_error *error) {
-    struct key_table *table = &finder->remembered;
-    bool ok = true;
+/* ---- The root ---- */
+
+struct root finder_root(struct finder *finder) {
+    pthread_rwlock_rdlock(&finder->lock);
+    struct root root = finder->root;
+    pthread_rwlock_unlock(&finder->lock);
+    return root;
+}
+
+void finder_advance(struct finder *finder, const struct root *root) {
     pthread_rwlock_wrlock(&finder->lock);
-    for (size_t i = 0; ok && i < walk->searched_count && !finder->full; i++) {
-        char room[KEY_MAX_SIZE];
-        struct hashed_key key = key_hash(mapping_key(walk->searched[i], room));
-        ok = key_table_find(table, key) ||
-             key_table_add(table, key, &walk->searched[i]->uuid, error);
-        if (key_table_bytes(table) >= REMEMBERED_BYTES_MAX)
-            finder->full = true;
+    if (root->commit > finder->root.commit) {
+        finder->root = *root;
+        finder->top = 0;
+        finder->current_from = finder->used;
+        if (finder->used > ARENA_BYTES / 2)
+            forget_all(finder);
     }
     pthread_rwlock_unlock(&finder->lock);
-    return ok;
 }
 
-/* How many of the first mappings are in rising order, which the cursor serves faster. */
-static size_t rising_start(const struct mapping *mappings, size_t count) {
-    size_t rising = 1;
-    while (rising < count && mappings[rising].kind == mappings->kind &&
-           slice_compare(mapping_id(&mappings[rising - 1]), mapping_id(&mappings[rising])) < 0)
-        rising++;
-    return rising;
-}
-
-static bool find_part(struct finder *finder, struct walk *walk, struct mapping *mappings,
-                      size_t count, rekey_error *error) {
-    bool remembering = count >= REMEMBERING_BATCH_MIN;
-    if (remembering) {
-        size_t skipped = rising_start(mappings, count);
-        recall(finder, mappings + skipped, count - skipped);
-    }
-    walk->searched_count = 0;
-    for (size_t i = 0; i < count; i++)
-        if (!mapping_settled(&mappings[i]) && !walk_to(walk, &mappings[i], error))
-            return false;
-    return !remembering || !walk->searched_count || finder->full || remember(finder, walk, error);
-}
-
-bool finder_find(struct finder *finder, struct mapping *mappings, size_t count, uint64_t *snapshot,
-                 rekey_error *error) {
-    struct transaction transaction;
-    if (!database_read(finder->database, &transaction, error))
+bool finder_refresh(struct finder *finder, struct root *root, rekey_error *error) {
+    *root = finder_root(finder);
+    uint64_t known = root->commit;
+    if (!file_read_root(finder->file, root, error))
         return false;
-    *snapshot = transaction.snapshot;
-    struct walk walk; /* not zeroed: it is large */
-    walk.cursor = transaction.cursor;
-    walk.sought = (struct slice){0};
-    walk.rises = 0;
-    bool ok = true;
-    for (size_t done = 0; ok && done < count; done += PART_SIZE)
-        ok = find_part(finder, &walk, mappings + done, size_min(count - done, PART_SIZE), error);
-    transaction_end(&transaction);
+    if (root->commit > known)
+        finder_advance(finder, root);
+    return true;
+}
+
+static void make_room_if_due(struct finder *finder) {
+    if (finder->refusals < REFUSALS_MAX)
+        return;
+    pthread_rwlock_wrlock(&finder->lock);
+    if (finder->refusals >= REFUSALS_MAX)
+        forget_all(finder);
+    pthread_rwlock_unlock(&finder->lock);
+}
+
+/* A page that fails may have been reused by a later commit, and then the search goes on in that. */
+static bool find_from_root(struct finder *finder, struct mapping *mappings, size_t count,
+                           struct root *first, rekey_error *error) {
+    struct search search; /* not zeroed: it is large */
+    search.finder = finder;
+    search.end = mappings + count;
+    make_room_if_due(finder);
+    first->commit = 0;
+    for (struct mapping *next = mappings;;) {
+        pthread_rwlock_rdlock(&finder->lock);
+        uint64_t searched = finder->root.commit;
+        if (!first->commit)
+            *first = finder->root;
+        bool ok = search_all(&search, &next, error);
+        pthread_rwlock_unlock(&finder->lock);
+        struct root newest;
+        if (ok || !finder_refresh(finder, &newest, error) || newest.commit == searched)
+            return ok;
+    }
+}
+
+/* Known IDs need no look at the file, so that comes second. */
+bool finder_find(struct finder *finder, struct mapping *mappings, size_t count, bool refresh,
+                 uint64_t *commit, rekey_error *error) {
+    struct root root;
+    bool ok = find_from_root(finder, mappings, count, &root, error);
+    if (ok && refresh && !mappings_all_settled(mappings, count) &&
+        !file_root_is_newest(finder->file, &root))
+        ok = finder_refresh(finder, &root, error) &&
+             find_from_root(finder, mappings, count, &root, error);
+    *commit = root.commit;
     return ok;
 }
 
-void finder_init(struct finder *finder, struct database *database) {
-    *finder = (struct finder){.database = database, .lock = PTHREAD_RWLOCK_INITIALIZER};
+bool finder_create(const struct file *file, struct finder **created, rekey_error *error) {
+    struct finder *finder = malloc(sizeof *finder);
+    if (!finder)
+        return FAIL_MEMORY(error);
+    /* It takes memory only as it fills. */
+    struct cache *cache =
+        mmap(NULL, sizeof *cache, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    *finder = (struct finder){.file = file,
+                              .cache = cache == MAP_FAILED ? NULL : cache,
+                              .lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
+                              .used = CACHE_LINE};
+    if (!(finder->cache ? file_read_root(file, &finder->root, error) : FAIL_MEMORY(error))) {
+        finder_free(finder);
+        return false;
+    }
+    prefer_huge_pages(cache, sizeof *cache);
+    *created = finder;
+    return true;
 }
 
 void finder_free(struct finder *finder) {
-    key_table_free(&finder->remembered);
+    if (finder && finder->cache)
+        munmap(finder->cache, sizeof *finder->cache);
+    free(finder);
 }

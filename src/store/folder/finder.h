@@ -1,24 +1,27 @@
-/* Looks up committed mappings in the embedded store. Thread-safe. */
+/* Looks up committed mappings, through a bounded cache of checked pages. Thread-safe. */
 #pragma once
 
-#include "store/folder/database.h"
-#include "store/key_table.h"
+#include "store/folder/file.h"
+#include "store/mapping.h"
 
-#include <pthread.h>
-#include <stdatomic.h>
+struct finder;
 
-struct finder {
-    struct database *database;
-    pthread_rwlock_t lock;
-    struct key_table remembered;
-    atomic_bool full;
-};
+/* Borrows `file`, and reads its root. */
+MUST_USE bool finder_create(const struct file *file, struct finder **finder, rekey_error *error);
 
-void finder_init(struct finder *finder, struct database *database);
+/* The newest root that it has seen. */
+struct root finder_root(struct finder *finder);
 
-/* Settles those of the mappings that are stored. Nothing up to commit `*snapshot` is missed. */
+/* Goes by `root` from now on, if that is newer. */
+void finder_advance(struct finder *finder, const struct root *root);
+
+/* Reads the newest root into `root`, and advances to it. */
+MUST_USE bool finder_refresh(struct finder *finder, struct root *root, rekey_error *error);
+
+/* Settles those of the mappings that are stored. Nothing up to `*commit` is missed, and with
+ * `refresh`, nothing that was committed before the call. */
 MUST_USE bool finder_find(struct finder *finder, struct mapping *mappings, size_t count,
-                          uint64_t *snapshot, rekey_error *error);
+                          bool refresh, uint64_t *commit, rekey_error *error);
 
-/* Accepts one that is zeroed. */
+/* Accepts NULL. */
 void finder_free(struct finder *finder);

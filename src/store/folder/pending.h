@@ -5,33 +5,31 @@
  * what the heap may hold, in a mapped scratch file. */
 #pragma once
 
-#include "base/stop.h"
-#include "store/folder/database.h"
-#include "store/key_table.h"
+#include "store/folder/file.h"
+#include "store/mapping_table.h"
 
 enum {
-    PENDING_ADDITIONS_MAX = 16384 /* after one pending_make_room() */
+    PENDING_ADDITIONS_MAX = 8192 /* after one pending_make_room() */
 };
 
 struct pending {
-    struct key_table table;
+    struct mapping_table table;
     struct scratch_file *scratch; /* NULL while the table is on the heap */
     bool full;
 };
 
+/* What it takes of the heap, by the time that it is committed. */
+size_t pending_heap_bytes(const struct pending *pending);
+
+#define PENDING_HEAP_MAX (92 * MIB)
+
 /* Sets `full` unless there is room for more. A table that has outgrown the heap moves to a nameless
- * file in `folder` if its keys are in no order, or if commits are known to be `scattered`. */
-void pending_make_room(struct pending *pending, int folder, bool scattered);
+ * file in `folder` if its keys are in no order. */
+void pending_make_room(struct pending *pending, int folder);
 
-struct commit_outcome {
-    uint64_t snapshot; /* the number of the last commit */
-    bool scattered;    /* far more was rewritten than added */
-};
-
-/* Only under the write lock. Others may search the table meanwhile. After a failure some mappings
- * may be stored. */
-MUST_USE bool pending_commit(const struct pending *pending, struct database *database,
-                             const struct stop *stop, struct commit_outcome *outcome,
-                             rekey_error *error);
+/* Moves `root`, the newest, on by one or more commits. Only under the write lock; others may search
+ * the table meanwhile. After a failure some mappings may be stored. */
+MUST_USE bool pending_commit(const struct pending *pending, const struct file *file,
+                             struct root *root, const struct stop *stop, rekey_error *error);
 
 void pending_free(struct pending *pending);

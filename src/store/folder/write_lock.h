@@ -1,24 +1,17 @@
-/* The right to write to an embedded store, among processes and among handles of one process.
- * LMDB has a lock of its own, but that can neither time out nor be interrupted. Under this one it
- * is always free. The kernel releases it however its holder ends. */
+/* The right to write to a file, among processes and among handles of one process. It belongs to the
+ * open file, so no process ID matters, and the kernel releases it however its holder ends. */
 #pragma once
 
-#include "base/stop.h"
+#include "base/runtime.h"
 
-#define WRITE_LOCK_FILE "write.lock"
+/* When a wait that begins now is to be given up. */
+double write_lock_deadline(const struct runtime *runtime);
 
-struct write_lock {
-    int descriptor; /* -1 when closed */
-};
-
-MUST_USE bool write_lock_open(struct write_lock *lock, int folder, rekey_error *error);
-
-/* Fails with REKEY_TRY_LATER at `deadline`, a time on clock_now(). */
-MUST_USE bool write_lock_acquire(struct write_lock *lock, double deadline, const struct stop *stop,
+/* Fails with REKEY_TRY_LATER at `deadline`. */
+MUST_USE bool write_lock_acquire(int descriptor, double deadline, const struct stop *stop,
                                  rekey_error *error);
 
-bool write_lock_is_wanted(const struct write_lock *lock);
-void write_lock_release(struct write_lock *lock);
+bool write_lock_is_wanted(int descriptor);
 
-/* Releases it too. */
-void write_lock_close(struct write_lock *lock);
+/* Never leave this to close(): a forked child may share the open file. */
+void write_lock_release(int descriptor);

@@ -1,10 +1,10 @@
-/* A commit rewrites every page that it touches, so new mappings should reach LMDB in few, large,
- * sorted batches. They gather in a hash table, and a thread of the writer's own commits one table
- * while the next fills.
+/* A commit rewrites every page that it touches, so new mappings should reach the tree in few,
+ * large, sorted batches. They gather in a hash table, and a thread of the writer's own commits one
+ * table while the next fills.
  *
  * The write lock is held from the first gathered mapping until the last is committed. Nobody else
- * can add a key in that time, so a key that is neither in LMDB nor in the two tables is new, and
- * its candidate has won. The win is provisional only in that a crash could still lose it.
+ * can add a key in that time, so a key that is neither in the tree nor in the two tables is new,
+ * and its candidate has won. The win is provisional only in that a crash could still lose it.
  *
  * A table is committed when it is full, when a caller syncs, when claims stop coming, or when
  * another process asks for the lock. So a run that waits for input or output holds up no other. */
@@ -13,64 +13,81 @@
 #include "base/clock.h"
 #include "base/threads.h"
 #include "store/folder/pending.h"
-#include "store/folder/records.h"
+#include "store/folder/transaction.h"
 #include "store/folder/write_lock.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #define IDLE_SECONDS 0.25
 #define TURN_SECONDS 0.05 /* the least that a busy holder keeps the lock */
 #define LOOK_SECONDS 0.01
+#define BOTH_TABLES_HEAP_MAX (PENDING_HEAP_MAX + 12 * MIB)
 
-enum tenure {
-    TENURE_NONE,
-    TENURE_ACQUIRING,
-    TENURE_OPEN,
-    TENURE_CLOSING /* someone else is waiting, so claims wait for the next turn */
+enum lock_state {
+    LOCK_RELEASED,
+    LOCK_AWAITED,
+    LOCK_HELD,
+    LOCK_YIELDING /* someone else is waiting, so claims wait for the next turn */
 };
 
 struct writer {
+    const struct file *file;
+    int denial;
     struct finder *finder;
-    const struct store_options *options;
-    int folder;
-    struct write_lock lock;
+    const struct runtime *runtime;
     pthread_t thread;
 
     struct monitor monitor; /* guards the rest; callers wait here */
     pthread_cond_t work;    /* and the thread here */
     bool started, quitting;
-    enum tenure tenure;
+    _Atomic enum lock_state lock_state;
     double acquired_at, claimed_at;
-    uint64_t settings_revision;
+    struct root root; /* with the two tables, it shows every mapping while the lock is held */
     struct pending gathering, committing;
-    bool scattered;                     /* a commit has cost far more than it added */
-    uint64_t oldest_snapshot;           /* the oldest that, with the tables, shows every mapping */
     uint64_t gathered, wanted, durable; /* running counts of mappings */
     rekey_error failure;
 };
 
 static bool is_holding(const struct writer *writer) {
-    return writer->tenure >= TENURE_OPEN;
+    return writer->lock_state >= LOCK_HELD;
 }
+
+/* Gives the newest root with it. */
+static bool take_lock(struct writer *writer, double deadline, struct root *root,
+                      rekey_error *error) {
+    errno = writer->denial;
+    if (writer->denial)
+        return FAIL_ERRNO(error, "cannot write " MAPPINGS_FILE);
+    if (!write_lock_acquire(writer->file->descriptor, deadline, writer->runtime->stop, error))
+        return false;
+    if (finder_refresh(writer->finder, root, error) &&
+        file_ensure_witness(writer->file, root, error))
+        return true;
+    write_lock_release(writer->file->descriptor);
+    return false;
+}
+
+/* ---- The writer's own thread ---- */
 
 static void commit_gathered(struct writer *writer) {
     writer->committing = writer->gathering;
     writer->gathering = (struct pending){0};
     uint64_t gathered = writer->gathered;
+    struct root root = writer->root;
     monitor_wake_all(&writer->monitor);
     monitor_unlock(&writer->monitor);
 
     rekey_error error;
-    struct commit_outcome outcome;
-    bool ok = pending_commit(&writer->committing, writer->finder->database,
-                             writer->options->runtime.stop, &outcome, &error);
+    bool ok =
+        pending_commit(&writer->committing, writer->file, &root, writer->runtime->stop, &error);
+    finder_advance(writer->finder, &root);
 
     monitor_lock(&writer->monitor);
     pending_free(&writer->committing);
+    writer->root = root;
     if (ok) {
         writer->durable = gathered;
-        writer->oldest_snapshot = outcome.snapshot;
-        writer->scattered |= outcome.scattered;
     } else {
         writer->failure = error;
         pending_free(&writer->gathering);
@@ -78,16 +95,16 @@ static void commit_gathered(struct writer *writer) {
     monitor_wake_all(&writer->monitor);
 }
 
-static void tend_tenure(struct writer *writer) {
+static void use_lock(struct writer *writer) {
     double now = clock_now();
-    if (now - writer->acquired_at >= TURN_SECONDS && write_lock_is_wanted(&writer->lock))
-        writer->tenure = TENURE_CLOSING;
+    if (now - writer->acquired_at >= TURN_SECONDS && write_lock_is_wanted(writer->file->descriptor))
+        writer->lock_state = LOCK_YIELDING;
 
-    if (!writer->gathering.table.count) {
-        write_lock_release(&writer->lock);
-        writer->tenure = TENURE_NONE;
+    if (!writer->gathering.table.group_count) {
+        write_lock_release(writer->file->descriptor);
+        writer->lock_state = LOCK_RELEASED;
         monitor_wake_all(&writer->monitor);
-    } else if (writer->tenure == TENURE_CLOSING || writer->wanted > writer->durable ||
+    } else if (writer->lock_state == LOCK_YIELDING || writer->wanted > writer->durable ||
                writer->gathering.full || now - writer->claimed_at >= IDLE_SECONDS) {
         commit_gathered(writer);
     } else {
@@ -101,7 +118,7 @@ static void *commit_in_background(void *context) {
     monitor_lock(&writer->monitor);
     while (!writer->quitting) {
         if (is_holding(writer))
-            tend_tenure(writer);
+            use_lock(writer);
         else
             pthread_cond_wait(&writer->work, &writer->monitor.mutex);
     }
@@ -109,94 +126,78 @@ static void *commit_in_background(void *context) {
     return NULL;
 }
 
-/* By a write transaction: if the last holder was killed in mid-commit, only that brings LMDB's
- * readers up to date. */
-static bool read_state(struct writer *writer, uint64_t *snapshot, uint64_t *revision,
-                       rekey_error *error) {
-    struct transaction transaction;
-    if (!database_write(writer->finder->database, &transaction, error))
-        return false;
-    *snapshot = transaction.snapshot;
-    bool ok = records_read_settings(&transaction, revision, NULL, error);
-    transaction_end(&transaction);
-    return ok;
-}
+/* ---- Callers ---- */
 
 static bool acquire(struct writer *writer, double deadline, rekey_error *error) {
     if (!writer->started && !thread_start(&writer->thread, commit_in_background, writer, error))
         return false;
     writer->started = true;
-    writer->tenure = TENURE_ACQUIRING;
+    writer->lock_state = LOCK_AWAITED;
     monitor_unlock(&writer->monitor);
 
-    uint64_t snapshot = 0, revision = 0;
-    bool ok = write_lock_acquire(&writer->lock, deadline, writer->options->runtime.stop, error) &&
-              read_state(writer, &snapshot, &revision, error);
-    if (!ok)
-        write_lock_release(&writer->lock);
+    struct root root = {0};
+    bool ok = take_lock(writer, deadline, &root, error);
 
     monitor_lock(&writer->monitor);
-    writer->tenure = ok ? TENURE_OPEN : TENURE_NONE;
+    writer->lock_state = ok ? LOCK_HELD : LOCK_RELEASED;
     writer->acquired_at = clock_now();
-    writer->oldest_snapshot = snapshot;
-    writer->settings_revision = revision;
+    writer->root = root;
     monitor_wake_all(&writer->monitor);
     pthread_cond_signal(&writer->work);
     return ok;
 }
 
 static bool is_healthy(const struct writer *writer, rekey_error *error) {
-    return error_check_kept(&writer->failure, error) &&
-           stop_check(writer->options->runtime.stop, error);
+    return error_check_kept(&writer->failure, error) && stop_check(writer->runtime->stop, error);
+}
+
+static bool has_room(const struct writer *writer) {
+    size_t committing = pending_heap_bytes(&writer->committing);
+    return !writer->gathering.full &&
+           (!committing ||
+            committing + pending_heap_bytes(&writer->gathering) < BOTH_TABLES_HEAP_MAX);
 }
 
 static bool wait_for_room(struct writer *writer, rekey_error *error) {
-    double deadline = clock_now() + writer->options->runtime.limits.retry_seconds;
+    double deadline = write_lock_deadline(writer->runtime);
     while (is_healthy(writer, error)) {
-        if (writer->tenure == TENURE_NONE)
+        if (writer->lock_state == LOCK_RELEASED)
             return acquire(writer, deadline, error);
-        if (writer->tenure == TENURE_OPEN && !writer->gathering.full)
+        if (writer->lock_state == LOCK_HELD && has_room(writer))
             return true;
         bool committing = is_holding(writer); /* which is progress, unlike a wait for the lock */
         monitor_wait_for(&writer->monitor, STOP_POLL_SECONDS);
         if (committing)
-            deadline = clock_now() + writer->options->runtime.limits.retry_seconds;
+            deadline = write_lock_deadline(writer->runtime);
     }
     return false;
 }
 
-static bool gather_one(struct writer *writer, struct hashed_key key, struct mapping *mapping,
-                       rekey_error *error) {
-    const struct uuid *earlier = key_table_find(&writer->gathering.table, key);
-    if (!earlier)
-        earlier = key_table_find(&writer->committing.table, key);
-    if (earlier)
-        mapping->uuid = *earlier;
-    else if (!key_table_add(&writer->gathering.table, key, &mapping->uuid, error))
-        return false;
-    writer->gathered += !earlier;
-    mapping->state = earlier ? MAPPING_FOUND : MAPPING_CREATED;
-    mapping->provisional = true;
-    return true;
-}
-
 static bool gather(struct writer *writer, struct mapping *mappings, size_t count,
                    rekey_error *error) {
-    struct key_group group;
-    for (struct mapping *next = mappings; key_group_fill(&group, &next, mappings + count);) {
-        key_table_prefetch(&writer->gathering.table, &group);
-        key_table_prefetch(&writer->committing.table, &group);
-        for (size_t i = 0; i < group.size; i++)
-            if (!gather_one(writer, group.keys[i], group.mappings[i], error))
+    struct mapping_table *gathering = &writer->gathering.table;
+    const struct mapping_table *committing = &writer->committing.table;
+    struct address_batch batch;
+    for (struct mapping *next = mappings; address_batch_fill(&batch, &next, mappings + count);) {
+        mapping_table_prefetch(gathering, &batch);
+        mapping_table_prefetch(committing, &batch);
+        for (const struct address *address = batch.items; address < batch.items + batch.count;
+             address++) {
+            if (!(committing->group_count && mapping_table_find(committing, address)) &&
+                !mapping_table_claim(gathering, address, error))
                 return false;
+            writer->gathered += address->mapping->state == MAPPING_CREATED;
+            address->mapping->provisional = true;
+        }
     }
     return true;
 }
 
 static bool claim_some(struct writer *writer, uint64_t settings_revision, struct mapping *mappings,
                        size_t count, rekey_error *error) {
-    uint64_t snapshot;
-    if (!finder_find(writer->finder, mappings, count, &snapshot, error))
+    /* Known IDs must not have to wait for a lock that another holds. */
+    uint64_t commit;
+    if (!finder_find(writer->finder, mappings, count, !is_holding(writer), &commit, error))
         return false;
     if (mappings_all_settled(mappings, count))
         return true;
@@ -205,12 +206,12 @@ static bool claim_some(struct writer *writer, uint64_t settings_revision, struct
 
     monitor_lock(&writer->monitor);
     bool ok = wait_for_room(writer, error);
-    if (ok && writer->settings_revision == settings_revision) {
+    if (ok && writer->root.revision == settings_revision) {
         /* A commit since the first look may hold some of the keys. */
-        ok = (snapshot >= writer->oldest_snapshot ||
-              finder_find(writer->finder, mappings, count, &snapshot, error)) &&
+        ok = (commit >= writer->root.commit ||
+              finder_find(writer->finder, mappings, count, false, &commit, error)) &&
              gather(writer, mappings, count, error);
-        pending_make_room(&writer->gathering, writer->folder, writer->scattered);
+        pending_make_room(&writer->gathering, writer->file->folder);
         writer->claimed_at = clock_now();
         if (writer->gathering.full)
             pthread_cond_signal(&writer->work);
@@ -228,6 +229,19 @@ bool writer_claim(struct writer *writer, uint64_t settings_revision, struct mapp
     return true;
 }
 
+bool writer_claim_settings(struct writer *writer, uint64_t revision, struct slice text,
+                           rekey_error *error) {
+    struct transaction transaction = {.file = writer->file};
+    if (!take_lock(writer, write_lock_deadline(writer->runtime), &transaction.root, error))
+        return false;
+    bool ok = transaction.root.revision >= revision ||
+              (transaction_set_settings(&transaction, revision, text, error) &&
+               transaction_commit(&transaction, error));
+    write_lock_release(writer->file->descriptor);
+    transaction_free(&transaction);
+    return ok;
+}
+
 bool writer_sync(struct writer *writer, rekey_error *error) {
     monitor_lock(&writer->monitor);
     uint64_t wanted = writer->wanted = writer->gathered;
@@ -239,21 +253,17 @@ bool writer_sync(struct writer *writer, rekey_error *error) {
     return ok;
 }
 
-bool writer_create(struct finder *finder, int folder, const struct store_options *options,
-                   struct writer **created, rekey_error *error) {
-    struct writer *writer = malloc(sizeof *writer);
+bool writer_create(const struct file *file, int denial, struct finder *finder,
+                   const struct runtime *runtime, struct writer **created, rekey_error *error) {
+    struct writer *writer = *created = malloc(sizeof *writer);
     if (!writer)
         return FAIL_MEMORY(error);
-    *writer = (struct writer){.finder = finder,
-                              .options = options,
-                              .folder = folder,
+    *writer = (struct writer){.file = file,
+                              .denial = denial,
+                              .finder = finder,
+                              .runtime = runtime,
                               .monitor = MONITOR_INIT,
                               .work = PTHREAD_COND_INITIALIZER};
-    if (!write_lock_open(&writer->lock, folder, error)) {
-        free(writer);
-        return false;
-    }
-    *created = writer;
     return true;
 }
 
@@ -267,7 +277,8 @@ void writer_free(struct writer *writer) {
         monitor_unlock(&writer->monitor);
         pthread_join(writer->thread, NULL);
     }
-    write_lock_close(&writer->lock);
+    if (is_holding(writer))
+        write_lock_release(writer->file->descriptor);
     pending_free(&writer->gathering);
     free(writer);
 }

@@ -1,18 +1,18 @@
 /* A claim settles its mappings by the cheapest means first: from memory, then by batch reads, then
  * by a conditional put each. Only the put decides anything. A hit is right even from a stale read,
  * since mappings never change, and a wrong miss costs no more than a put that loses. */
-#include "store/table/shared_table.h"
+#include "store/table/table_store.h"
 
 #include "base/text.h"
 
 struct claiming {
-    struct shared_table *table;
+    struct table_store *table;
     const struct settings *settings;
     struct mapping *mappings;
     size_t count;
-    struct ledger *ledger; /* NULL in a direct store */
-    bool candidates_given; /* so they may be in the table already, unlike random ones */
-    unsigned forgettings;  /* the ledger's, as of the last reading */
+    struct table_cache *cache; /* NULL in a direct store */
+    bool candidates_given;     /* so they may be in the table already, unlike random ones */
+    unsigned forgettings;      /* the cache's, as of the last reading */
     size_t next;
 };
 
@@ -36,14 +36,14 @@ static bool settings_outdated(const struct claiming *claiming) {
 /* ---- Reading first ---- */
 
 static bool read_every(struct claiming *claiming, size_t stride, rekey_error *error) {
-    return shared_table_read(claiming->table, claiming->settings, claiming->mappings,
-                             claiming->count, stride, claiming->candidates_given, error);
+    return table_store_read(claiming->table, claiming->settings, claiming->mappings,
+                            claiming->count, stride, claiming->candidates_given, error);
 }
 
 /* A read costs a tenth of a put, and writes are what gets throttled. So reading is given up only
  * where a sample of one batch finds nothing, and nothing that was put has been forgotten. */
 static bool read_while_it_pays(struct claiming *claiming, rekey_error *error) {
-    claiming->forgettings = claiming->ledger->forgettings;
+    claiming->forgettings = claiming->cache->forgettings;
     size_t unsettled = count_unsettled(claiming);
     if (!unsettled)
         return true;
@@ -54,25 +54,25 @@ static bool read_while_it_pays(struct claiming *claiming, rekey_error *error) {
             return true;
     }
     return read_every(claiming, 1, error) &&
-           ledger_remember(claiming->ledger, claiming->mappings, claiming->count, error);
+           cache_remember(claiming->cache, claiming->mappings, claiming->count, error);
 }
 
 /* ---- Putting ---- */
 
 /* Leaves `chosen` NULL if there is none to put for now. */
 static bool choose_next(struct claiming *claiming, struct mapping **chosen, rekey_error *error) {
-    struct ledger *ledger = claiming->ledger;
+    struct table_cache *cache = claiming->cache;
     while (!*chosen && claiming->next < claiming->count) {
         struct mapping *mapping = &claiming->mappings[claiming->next++];
         if (mapping_settled(mapping))
             continue;
         bool mine = true;
-        if (ledger) {
-            if (!shared_table_watch_settings(claiming->table, error))
+        if (cache) {
+            if (!table_store_watch_settings(claiming->table, error))
                 return false;
-            if (settings_outdated(claiming) || ledger->forgettings != claiming->forgettings)
+            if (settings_outdated(claiming) || cache->forgettings != claiming->forgettings)
                 return true;
-            if (!ledger_take_off(ledger, mapping, &mine, error))
+            if (!cache_begin_put(cache, mapping, &mine, error))
                 return false;
         }
         *chosen = mine ? mapping : NULL;
@@ -97,19 +97,19 @@ static bool start_put(void *context, struct dynamodb_task *task, rekey_error *er
                          error);
 }
 
-static void end_flight(void *context, struct dynamodb_task *task) {
+static void end_put(void *context, struct dynamodb_task *task) {
     struct claiming *claiming = context;
-    if (claiming->ledger)
-        ledger_land(claiming->ledger, task->item);
+    if (claiming->cache)
+        cache_end_put(claiming->cache, task->item);
 }
 
 static bool settle(struct claiming *claiming, struct dynamodb_task *task, bool won,
                    rekey_error *error) {
     struct mapping *mapping = task->item;
     mapping->state = won ? MAPPING_CREATED : MAPPING_FOUND;
-    if (claiming->ledger && !ledger_remember(claiming->ledger, mapping, 1, error))
+    if (claiming->cache && !cache_remember(claiming->cache, mapping, 1, error))
         return false;
-    end_flight(claiming, task);
+    end_put(claiming, task);
     return true;
 }
 
@@ -148,7 +148,7 @@ static bool take_reply(void *context, struct dynamodb_task *task,
 }
 
 static bool put_unsettled(struct claiming *claiming, rekey_error *error) {
-    struct dynamodb_work work = {start_put, take_reply, end_flight, .context = claiming};
+    struct dynamodb_work work = {start_put, take_reply, end_put, .context = claiming};
     claiming->next = 0;
     return mappings_propose(claiming->mappings, claiming->count, error) &&
            dynamodb_run(claiming->table->backend.dynamodb, &work, error);
@@ -159,15 +159,15 @@ static bool put_unsettled(struct claiming *claiming, rekey_error *error) {
 static bool await_others(struct claiming *claiming, rekey_error *error) {
     for (size_t i = 0; i < claiming->count; i++)
         if (!mapping_settled(&claiming->mappings[i]) &&
-            !ledger_await(claiming->ledger, &claiming->mappings[i],
-                          claiming->table->options->runtime.stop, error))
+            !cache_await_put(claiming->cache, &claiming->mappings[i],
+                             claiming->table->options->runtime.stop, error))
             return false;
     return true;
 }
 
-bool shared_table_claim(struct backend *backend, const struct settings *settings,
-                        struct mapping *mappings, size_t count, rekey_error *error) {
-    struct shared_table *table = (struct shared_table *)backend;
+bool table_store_claim(struct backend *backend, const struct settings *settings,
+                       struct mapping *mappings, size_t count, rekey_error *error) {
+    struct table_store *table = (struct table_store *)backend;
     struct claiming claiming = {table, settings, mappings, .count = count};
     for (size_t i = 0; i < count; i++)
         claiming.candidates_given |= mappings[i].state == MAPPING_PROPOSED;
@@ -175,13 +175,13 @@ bool shared_table_claim(struct backend *backend, const struct settings *settings
         return put_unsettled(&claiming, error);
 
     /* A further round is for keys whose put by another thread failed, or has been forgotten. */
-    claiming.ledger = &table->ledger;
-    ledger_recall(claiming.ledger, mappings, count);
+    claiming.cache = &table->cache;
+    cache_recall(claiming.cache, mappings, count);
     while (count_unsettled(&claiming) && !settings_outdated(&claiming)) {
         if (!read_while_it_pays(&claiming, error) || !put_unsettled(&claiming, error) ||
             !await_others(&claiming, error))
             return false;
-        ledger_recall(claiming.ledger, mappings, count);
+        cache_recall(claiming.cache, mappings, count);
     }
     return true;
 }

@@ -1,5 +1,5 @@
 /* How mappings look in the table. Other services rely on this layout. */
-#include "store/table/shared_table.h"
+#include "store/table/table_store.h"
 
 #include "base/text.h"
 

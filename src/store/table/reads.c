@@ -1,6 +1,6 @@
 /* Batch reads. A batch may not repeat a key and its reply has no order, so the wanted mappings are
  * sorted: repeats then sit together, and each item finds its mappings by binary search. */
-#include "store/table/shared_table.h"
+#include "store/table/table_store.h"
 
 #include <stdlib.h>
 
@@ -105,9 +105,9 @@ static bool take_batch(void *context, struct dynamodb_task *task,
     return ask(reading, task, json_incref(left), error);
 }
 
-bool shared_table_read(struct shared_table *table, const struct settings *settings,
-                       struct mapping *mappings, size_t count, size_t stride, bool consistent,
-                       rekey_error *error) {
+bool table_store_read(struct table_store *table, const struct settings *settings,
+                      struct mapping *mappings, size_t count, size_t stride, bool consistent,
+                      rekey_error *error) {
     struct reading reading = {table->backend.dynamodb, settings, consistent,
                               .wanted = calloc(count / stride + 1, sizeof(struct mapping *))};
     if (!reading.wanted)

@@ -1,5 +1,5 @@
 /* Going through what the table holds, whoever wrote it. */
-#include "store/table/shared_table.h"
+#include "store/table/table_store.h"
 
 #include "base/text.h"
 
@@ -52,8 +52,8 @@ static bool visit_item(void *context, const json_t *item, rekey_error *error) {
                : visitor->fault(visitor->context, problem.message, error);
 }
 
-bool shared_table_scan(struct backend *backend, const struct settings *settings,
-                       const struct store_visitor *visitor, rekey_error *error) {
+bool table_store_scan(struct backend *backend, const struct settings *settings,
+                      const struct store_visitor *visitor, rekey_error *error) {
     struct visit visit = {settings, visitor};
     return scan_table(backend->dynamodb, (struct table_scan){.item = visit_item, .context = &visit},
                       error);
@@ -118,8 +118,8 @@ static bool check_item(void *context, const json_t *item, rekey_error *error) {
                 quoted(key).text);
 }
 
-bool shared_table_check_keys(struct shared_table *table, const struct settings *proposed,
-                             size_t first_new, bool kinds_given, rekey_error *error) {
+bool table_store_check_keys(struct table_store *table, const struct settings *proposed,
+                            size_t first_new, bool kinds_given, rekey_error *error) {
     struct adoption adoption = {proposed, first_new, kinds_given};
     struct table_scan scan = {.item = check_item, .context = &adoption, .sample = ADOPTION_SAMPLE};
     return scan_table(table->backend.dynamodb, scan, error);

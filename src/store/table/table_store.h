@@ -5,22 +5,23 @@
 #include "aws/dynamodb/attributes.h"
 #include "aws/dynamodb/table.h"
 #include "store/backend.h"
-#include "store/table/ledger.h"
+#include "store/table/cache.h"
 
 #define OLD_ID "old_id"
 #define NEW_ID "new_id"
 #define OWN_PREFIX "rekey#"
 
-struct shared_table {
+struct table_store {
     struct backend backend;
     const struct store_options *options;
-    struct ledger ledger;
+    double created_at;
+    struct table_cache cache;
     _Atomic uint64_t newest_revision; /* of the settings, as far as has been seen */
     _Atomic double next_look;         /* for a newer one */
 };
 
 /* Raises `newest_revision` if it is time to look and there is a newer one. */
-MUST_USE bool shared_table_watch_settings(struct shared_table *table, rekey_error *error);
+MUST_USE bool table_store_watch_settings(struct table_store *table, rekey_error *error);
 
 /* ---- Items (items.c) ---- */
 
@@ -52,19 +53,19 @@ struct dynamodb_message item_claim(const struct dynamodb *client, struct slice k
 /* ---- The backend's calls, and their parts ---- */
 
 /* Reads every `stride`th mapping that is not settled, and makes the hits MAPPING_FOUND. */
-MUST_USE bool shared_table_read(struct shared_table *table, const struct settings *settings,
-                                struct mapping *mappings, size_t count, size_t stride,
-                                bool consistent, rekey_error *error);
+MUST_USE bool table_store_read(struct table_store *table, const struct settings *settings,
+                               struct mapping *mappings, size_t count, size_t stride,
+                               bool consistent, rekey_error *error);
 
-MUST_USE bool shared_table_claim(struct backend *backend, const struct settings *settings,
-                                 struct mapping *mappings, size_t count, rekey_error *error);
+MUST_USE bool table_store_claim(struct backend *backend, const struct settings *settings,
+                                struct mapping *mappings, size_t count, rekey_error *error);
 
-MUST_USE bool shared_table_scan(struct backend *backend, const struct settings *settings,
-                                const struct store_visitor *visitor, rekey_error *error);
+MUST_USE bool table_store_scan(struct backend *backend, const struct settings *settings,
+                               const struct store_visitor *visitor, rekey_error *error);
 
 /* Holds a sample of the keys against the kinds from number `first_new` on. */
-MUST_USE bool shared_table_check_keys(struct shared_table *table, const struct settings *proposed,
-                                      size_t first_new, bool kinds_given, rekey_error *error);
+MUST_USE bool table_store_check_keys(struct table_store *table, const struct settings *proposed,
+                                     size_t first_new, bool kinds_given, rekey_error *error);
 
 enum {
     BATCH_KEYS = 100 /* the most that BatchGetItem takes */

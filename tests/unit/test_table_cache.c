@@ -1,48 +1,49 @@
 #include "unit.h"
 
-#include "store/table/ledger.h"
+#include "store/table/cache.h"
 
 static const struct kind order = {.name = "order"};
 
-static bool takes_off(struct ledger *ledger, struct mapping *mapping) {
+static bool begins_put(struct table_cache *cache, struct mapping *mapping) {
     bool mine;
-    assert_ok(ledger_take_off(ledger, mapping, &mine, &error));
+    assert_ok(cache_begin_put(cache, mapping, &mine, &error));
     return mine;
 }
 
 static void a_key_has_one_put_in_flight_and_none_once_settled(void **state) {
     (void)state;
-    struct ledger ledger = LEDGER_INIT;
+    struct table_cache cache = TABLE_CACHE_INIT;
     struct mapping first = mapping_of(&order, SLICE("7")), second = first;
-    assert_true(takes_off(&ledger, &first));
-    assert_false(takes_off(&ledger, &second));
-    ledger_land(&ledger, &first); /* it failed */
-    assert_true(takes_off(&ledger, &second));
+    assert_true(begins_put(&cache, &first));
+    assert_false(begins_put(&cache, &second));
+    cache_end_put(&cache, &first); /* it failed */
+    assert_true(begins_put(&cache, &second));
     second.state = MAPPING_CREATED;
     second.uuid.bytes[0] = 9;
-    assert_ok(ledger_remember(&ledger, &second, 1, &error));
-    ledger_land(&ledger, &second);
-    assert_false(takes_off(&ledger, &first));
+    assert_ok(cache_remember(&cache, &second, 1, &error));
+    cache_end_put(&cache, &second);
+    assert_false(begins_put(&cache, &first));
     assert_int_equal(first.state, MAPPING_FOUND);
     assert_true(uuid_equal(&first.uuid, &second.uuid));
-    ledger_free(&ledger);
+    cache_free(&cache);
 }
 
 static void memory_is_bounded_and_forgetting_is_announced(void **state) {
     (void)state;
-    struct ledger ledger = LEDGER_INIT;
-    ledger.generation_bytes = 4 * KIB;
+    struct table_cache cache = TABLE_CACHE_INIT;
+    cache.generation_bytes = 4 * KIB;
     for (unsigned i = 0; i < 2000; i++) {
         struct mapping next = mapping_of(&order, (struct slice){(char *)&i, sizeof i});
         next.state = MAPPING_CREATED;
-        assert_ok(ledger_remember(&ledger, &next, 1, &error));
+        assert_ok(cache_remember(&cache, &next, 1, &error));
         struct mapping oldest = mapping_of(&order, SLICE("\0\0\0\0"));
-        ledger_recall(&ledger, &oldest, 1);
-        assert_int_equal(mapping_settled(&oldest), ledger.forgettings == 0);
-        assert_true(key_table_bytes(&ledger.recent) + key_table_bytes(&ledger.older) < 16 * KIB);
+        cache_recall(&cache, &oldest, 1);
+        assert_int_equal(mapping_settled(&oldest), cache.forgettings == 0);
+        assert_true(mapping_table_bytes(&cache.recent) + mapping_table_bytes(&cache.older) <
+                    16 * KIB);
     }
-    assert_true(ledger.forgettings > 0);
-    ledger_free(&ledger);
+    assert_true(cache.forgettings > 0);
+    cache_free(&cache);
 }
 
 int main(void) {

@@ -1,5 +1,5 @@
 /* Opening the table, and keeping the settings in it. */
-#include "store/table/shared_table.h"
+#include "store/table/table_store.h"
 
 #include "base/clock.h"
 
@@ -16,7 +16,7 @@ static struct short_text settings_key(uint64_t revision) {
     return key;
 }
 
-static void note_revision(struct shared_table *table, uint64_t revision) {
+static void note_revision(struct table_store *table, uint64_t revision) {
     uint64_t seen = table->newest_revision;
     while (seen < revision &&
            !atomic_compare_exchange_weak(&table->newest_revision, &seen, revision))
@@ -24,7 +24,7 @@ static void note_revision(struct shared_table *table, uint64_t revision) {
 }
 
 /* Replaces `text`, unless that is NULL, if the revision exists. */
-static bool read_revision(struct shared_table *table, uint64_t revision, bool *exists,
+static bool read_revision(struct table_store *table, uint64_t revision, bool *exists,
                           struct buffer *text, rekey_error *error) {
     struct dynamodb *client = table->backend.dynamodb;
     struct short_text key = settings_key(revision);
@@ -45,7 +45,7 @@ static bool read_revision(struct shared_table *table, uint64_t revision, bool *e
 
 static bool read_settings(struct backend *backend, uint64_t *revision, struct buffer *text,
                           rekey_error *error) {
-    struct shared_table *table = (struct shared_table *)backend;
+    struct table_store *table = (struct table_store *)backend;
     for (bool exists = true; exists; *revision += exists)
         if (!read_revision(table, *revision + 1, &exists, text, error))
             return false;
@@ -55,7 +55,7 @@ static bool read_settings(struct backend *backend, uint64_t *revision, struct bu
 
 /* Until one look has succeeded, every thread makes its own: after an idle hour, none may create IDs
  * on the strength of a look that another has only begun. */
-bool shared_table_watch_settings(struct shared_table *table, rekey_error *error) {
+bool table_store_watch_settings(struct table_store *table, rekey_error *error) {
     if (clock_now() < table->next_look)
         return true;
     bool exists;
@@ -78,24 +78,40 @@ static bool claim_settings(struct backend *backend, uint64_t revision, struct sl
 
 static bool check_adoption(struct backend *backend, const struct settings *proposed,
                            size_t first_new, bool kinds_given, rekey_error *error) {
-    struct shared_table *table = (struct shared_table *)backend;
-    if (shared_table_check_keys(table, proposed, first_new, kinds_given, error))
+    struct table_store *table = (struct table_store *)backend;
+    if (table_store_check_keys(table, proposed, first_new, kinds_given, error))
         return true;
     /* If a racing init has won, the mappings may be its own, and this proposal will lose. */
     bool overtaken;
-    rekey_error lesser;
     return error->status == REKEY_FAILED &&
-           read_revision(table, proposed->revision, &overtaken, NULL, &lesser) && overtaken;
+           read_revision(table, proposed->revision, &overtaken, NULL, KEEP_FIRST(false, error)) &&
+           overtaken;
 }
 
 static bool find(struct backend *backend, const struct settings *settings, struct mapping *mappings,
                  size_t count, rekey_error *error) {
-    struct shared_table *table = (struct shared_table *)backend;
+    struct table_store *table = (struct table_store *)backend;
     bool direct = table->options->direct;
     if (!direct)
-        ledger_recall(&table->ledger, mappings, count);
-    return shared_table_read(table, settings, mappings, count, 1, true, error) &&
-           (direct || ledger_remember(&table->ledger, mappings, count, error));
+        cache_recall(&table->cache, mappings, count);
+    return table_store_read(table, settings, mappings, count, 1, true, error) &&
+           (direct || cache_remember(&table->cache, mappings, count, error));
+}
+
+/* A table that was deleted and made again, even from a backup, has another time of creation. */
+static bool check_in_place(struct backend *backend, rekey_error *error) {
+    struct dynamodb_message message = {
+        "DescribeTable", json_pack("{ss}", "TableName", dynamodb_table(backend->dynamodb)),
+        .tolerated = {"ResourceNotFoundException"}};
+    struct dynamodb_reply reply;
+    if (!dynamodb_call(backend->dynamodb, message, &reply, error))
+        return false;
+    const json_t *table = json_object_get(reply.json, "Table");
+    bool same = table && strcmp(member_text(table, "TableStatus"), "DELETING") != 0 &&
+                json_number_value(json_object_get(table, "CreationDateTime")) ==
+                    ((struct table_store *)backend)->created_at;
+    json_decref(reply.json);
+    return same || FAIL_REPLACED(error);
 }
 
 static bool destroy(struct backend *backend, rekey_error *error) {
@@ -103,33 +119,34 @@ static bool destroy(struct backend *backend, rekey_error *error) {
 }
 
 static void close_table(struct backend *backend) {
-    struct shared_table *table = (struct shared_table *)backend;
+    struct table_store *table = (struct table_store *)backend;
     dynamodb_close(backend->dynamodb);
-    ledger_free(&table->ledger);
+    cache_free(&table->cache);
     free(table);
 }
 
 static const struct backend_calls calls = {.read_settings = read_settings,
                                            .claim_settings = claim_settings,
                                            .find = find,
-                                           .claim = shared_table_claim,
-                                           .scan = shared_table_scan,
+                                           .claim = table_store_claim,
+                                           .check_in_place = check_in_place,
+                                           .scan = table_store_scan,
                                            .check_adoption = check_adoption,
                                            .destroy = destroy,
                                            .close = close_table};
 
-bool shared_table_open(const char *table_name, enum store_mode mode,
-                       const struct store_options *options, struct backend **backend,
-                       rekey_error *error) {
+bool table_store_open(const char *table_name, enum store_mode mode,
+                      const struct store_options *options, struct backend **backend,
+                      rekey_error *error) {
     static const struct table_shape shape = {.hash_key = OLD_ID, .creator = "rekey init"};
     static const enum table_mode modes[] = {[STORE_EXISTING] = TABLE_EXISTING,
                                             [STORE_CREATE_IF_ABSENT] = TABLE_CREATE_IF_ABSENT,
                                             [STORE_CREATE_NEW] = TABLE_CREATE_SCRATCH};
-    struct shared_table *table = malloc(sizeof *table);
+    struct table_store *table = malloc(sizeof *table);
     if (!table)
         return FAIL_MEMORY(error);
-    *table =
-        (struct shared_table){.backend.calls = &calls, .options = options, .ledger = LEDGER_INIT};
+    *table = (struct table_store){
+        .backend.calls = &calls, .options = options, .cache = TABLE_CACHE_INIT};
     struct table_facts facts;
     if (!dynamodb_open(table_name, &options->runtime, &table->backend.dynamodb, error) ||
         !table_open(table->backend.dynamodb, &shape, modes[mode], &facts, error)) {
@@ -138,6 +155,7 @@ bool shared_table_open(const char *table_name, enum store_mode mode,
     }
     table->backend.region = dynamodb_region(table->backend.dynamodb);
     table->backend.any_region_may_create = facts.strongly_consistent;
+    table->created_at = facts.created_at;
     *backend = &table->backend;
     return true;
 }

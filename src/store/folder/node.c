@@ -1,0 +1,35 @@
+#include "store/folder/node.h"
+
+static bool entry_is_sound(const struct node *node, size_t index, size_t level) {
+    size_t start = node->starts[index];
+    if (start + KEY_HEAD_SIZE > PAGE_BYTES)
+        return false;
+    const char *entry = node_entry(node, index);
+    size_t size = key_size(entry);
+    return size <= KEY_MAX_SIZE && start + size + sizeof(uint32_t) <= PAGE_BYTES &&
+           start + entry_size(entry, level) <= PAGE_BYTES &&
+           (level || (group_members(entry) && !(group_members(entry) >> GROUP_SPAN)));
+}
+
+bool node_is_sound(const struct node *node, size_t level) {
+    if (!node->count || node->count > COUNT_OF(node->starts))
+        return false;
+    for (size_t i = 0; i < node->count; i++)
+        if (!entry_is_sound(node, i, level))
+            return false;
+    return true;
+}
+
+bool node_read(const struct file *file, struct link link, size_t level, struct node *node,
+               rekey_error *error) {
+    return file_read_page(file, link, node, error) &&
+           (node_is_sound(node, level) || FAIL_DAMAGED(error, "a page is malformed"));
+}
+
+size_t node_search(const struct node *node, const char *key) {
+    size_t low = 0;
+    for (size_t count = node->count; count > 1; count -= count / 2)
+        if (key_compare(node_entry(node, low + count / 2), key) <= 0)
+            low += count / 2;
+    return low;
+}
