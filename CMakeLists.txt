@@ -28,7 +28,9 @@ include(scripts/cmake/hardening.cmake)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-                  expat jansson>=2.14 libcrypto>=3.0 libcurl>=7.87 libpcre2-8 libxxhash lmdb popt uuid yaml-0.1 zlib)
+                  expat jansson>=2.14 libcrypto>=3.0 libcurl>=7.87 libisal libpcre2-8 libxxhash
+                  libzstd lmdb popt uuid yaml-0.1 zlib)
+pkg_check_modules(ARCHIVE REQUIRED libarchive) # not linked: see src/io/codecs/libarchive.h
 find_library(CSV_LIBRARY csv REQUIRED)
 find_library(UNISTRING_LIBRARY unistring REQUIRED)
 
@@ -36,9 +38,9 @@ find_library(UNISTRING_LIBRARY unistring REQUIRED)
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER core_sources EXCLUDE REGEX "/main\\.c$|/src/api/")
 add_library(core STATIC ${core_sources})
-target_include_directories(core PUBLIC include src)
+target_include_directories(core PUBLIC include src PRIVATE ${ARCHIVE_INCLUDE_DIRS})
 target_link_libraries(core PUBLIC PkgConfig::LIBRARIES ${CSV_LIBRARY} ${UNISTRING_LIBRARY}
-                                  Threads::Threads m)
+                                  Threads::Threads m ${CMAKE_DL_LIBS})
 
 add_executable(program src/cli/main.c)
 set_target_properties(program PROPERTIES OUTPUT_NAME rekey)

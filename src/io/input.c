@@ -45,15 +45,22 @@ bool input_check_unchanged(const struct input *input, rekey_error *error) {
            FAIL(error, "the file changed while it was being read; run again once it is whole");
 }
 
-static bool read_file(struct input *input, struct buffer *bytes, size_t size, rekey_error *error) {
-    ssize_t got = pread(input->descriptor, bytes->data + bytes->size, size,
-                        input->origin + (off_t)input->position);
+bool input_read_at(struct input *input, uint64_t offset, struct buffer *bytes, size_t size,
+                   rekey_error *error) {
+    if (!buffer_reserve(bytes, size))
+        return FAIL_MEMORY(error);
+    ssize_t got =
+        pread(input->descriptor, bytes->data + bytes->size, size, input->origin + (off_t)offset);
     if (got < 0)
         return FAIL_ERRNO(error, "cannot read");
     if (!input_check_unchanged(input, error))
         return false;
     bytes->size += (size_t)got;
     return true;
+}
+
+static bool read_file(struct input *input, struct buffer *bytes, size_t size, rekey_error *error) {
+    return input_read_at(input, input->position, bytes, size, error);
 }
 
 static bool is_readable_within(const struct input *input, double seconds) {
@@ -112,6 +119,7 @@ void input_rewind(struct input *input, bool last) {
     assert(input->recording);
     input->recording = !last;
     input->position = 0;
+    input->pass++;
 }
 
 void input_close(struct input *input) {

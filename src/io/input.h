@@ -10,6 +10,7 @@ struct input {
     /* For others to read. */
     struct file_facts facts; /* when it was opened */
     uint64_t position;
+    unsigned pass;            /* how often it has been rewound */
     struct checksum checksum; /* once started, of the last pass */
     atomic_bool abandoned;    /* another thread sets this to end a wait for a pipe */
 
@@ -29,6 +30,10 @@ MUST_USE bool input_open(struct input *input, struct location location,
 /* Appends up to `size` bytes; none means the end. Fails if a regular file has changed. */
 MUST_USE bool input_read(struct input *input, struct buffer *bytes, size_t size,
                          rekey_error *error);
+
+/* The same from anywhere in a regular file, without moving. */
+MUST_USE bool input_read_at(struct input *input, uint64_t offset, struct buffer *bytes, size_t size,
+                            rekey_error *error);
 
 /* Fails if a regular file's size or time is not what it was when it was opened. */
 MUST_USE bool input_check_unchanged(const struct input *input, rekey_error *error);

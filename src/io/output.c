@@ -37,13 +37,14 @@ static bool open_destination(struct output *output, struct location location, mo
 
 bool output_open(struct location location, struct output_options options,
                  const struct runtime *runtime, struct output **opened, rekey_error *error) {
+    const struct codec *codec = format_codec(location.text);
+    if (codec && !codec->frame)
+        return format_check_output_name(location.text, error);
     struct output *output = malloc(sizeof *output);
     if (!output)
         return FAIL_MEMORY(error);
-    *output = (struct output){.file.descriptor = -1,
-                              .barrier = options.barrier,
-                              .stop = runtime->stop,
-                              .codec = format_codec(location.text)};
+    *output = (struct output){
+        .file.descriptor = -1, .barrier = options.barrier, .stop = runtime->stop, .codec = codec};
     if (!open_destination(output, location, options.mode, error) ||
         (options.checksum && !checksum_start(&output->checksum, error))) {
         output_close(output);
@@ -55,7 +56,7 @@ bool output_open(struct location location, struct output_options options,
 
 bool output_pack(const struct output *output, struct output_block *block, rekey_error *error) {
     return buffer_check(&block->plain, error) &&
-           (!output->codec || output->codec->pack(block, error));
+           (!output->codec || !output->codec->pack || output->codec->pack(block, error));
 }
 
 static bool put(struct output *output, const struct buffer *buffer, rekey_error *error) {
@@ -71,8 +72,8 @@ static bool put_framing(struct output *output, const struct output_block *block,
     if (!output->codec)
         return true;
     buffer_clear(&output->framing);
-    output->codec->frame(&output->packing, block, &output->framing);
-    return buffer_check(&output->framing, error) && put(output, &output->framing, error);
+    return output->codec->frame(&output->packing, block, &output->framing, error) &&
+           put(output, &output->framing, error);
 }
 
 bool output_write(struct output *output, struct output_block *block, rekey_error *error) {
@@ -108,6 +109,8 @@ void output_close(struct output *output) {
         return;
     stream_close(output->stream);
     atomic_file_discard(&output->file);
+    if (output->codec && output->codec->free_packing)
+        output->codec->free_packing(&output->packing);
     buffer_free(&output->framing);
     checksum_finish(&output->checksum);
     free(output);

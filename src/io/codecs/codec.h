@@ -13,6 +13,8 @@ struct output_block {
 struct packing {
     uint64_t block_count, plain_size;
     uint32_t checksum;
+    struct buffer held;
+    void *context;
 };
 
 struct codec {
@@ -23,10 +25,13 @@ struct codec {
     bool (*holds_more)(const void *unpacker); /* without reading from the input */
     void (*free)(void *unpacker);
 
-    /* Writing; NULL for a form that is only read. Many threads pack blocks at once. */
+    /* Writing. Optional: fills `packed`, on many threads at once. */
     bool (*pack)(struct output_block *block, rekey_error *error);
-    /* Appends what goes before the block, or after the last one if that is NULL. */
-    void (*frame)(struct packing *packing, const struct output_block *block, struct buffer *bytes);
+    /* Appends what goes before the block's `packed`, or after the last block if that is NULL.
+     * A form that is only read lacks this. */
+    bool (*frame)(struct packing *packing, const struct output_block *block, struct buffer *bytes,
+                  rekey_error *error);
+    void (*free_packing)(struct packing *packing); /* optional */
 };
 
-extern const struct codec GZIP_CODEC;
+extern const struct codec GZIP_CODEC, ZSTD_CODEC, BZIP2_CODEC, XZ_CODEC, ZIP_CODEC;

@@ -1,40 +1,102 @@
 #include "io/codecs/codec.h"
+#include "io/codecs/feed.h"
 
 #include <endian.h>
+#include <isa-l/crc.h>
+#include <isa-l/igzip_lib.h>
 #include <stdlib.h>
-#define ZLIB_CONST
 #include <zlib.h>
 
-struct unpacker {
-    struct input *input;
-    struct buffer packed;
-    z_stream inflater;
-    bool between_members;
+/* ---- Reading ---- */
+
+enum stage {
+    BETWEEN_MEMBERS,
+    IN_HEADER,
+    IN_DATA
 };
 
-static bool start(struct input *input, void **started, rekey_error *error) {
-    const int gzip_only = 16 + MAX_WBITS;
-    struct unpacker *unpacker = *started = malloc(sizeof *unpacker);
-    if (unpacker)
-        *unpacker = (struct unpacker){.input = input, .between_members = true};
-    return (unpacker && inflateInit2(&unpacker->inflater, gzip_only) == Z_OK) || FAIL_MEMORY(error);
+struct unpacker {
+    struct feed feed;
+    enum stage stage;
+    bool filled;                    /* all the room that it was last given, and so may hold more */
+    struct isal_gzip_header header; /* isal_inflate() would forget it between two blocks */
+    struct inflate_state inflater;
+};
+
+static void begin_member(struct unpacker *unpacker) {
+    isal_inflate_init(&unpacker->inflater);
+    unpacker->inflater.crc_flag = ISAL_GZIP_NO_HDR_VER;
+    unpacker->header = (struct isal_gzip_header){0};
+    unpacker->stage = IN_HEADER;
 }
 
-static bool inflate_some(struct unpacker *unpacker, struct buffer *bytes, size_t size,
-                         rekey_error *error) {
-    z_stream *inflater = &unpacker->inflater;
-    if (unpacker->between_members)
-        inflateReset(inflater);
-    inflater->next_out = (Bytef *)bytes->data + bytes->size;
-    inflater->avail_out = (uInt)size;
-    int code = inflate(inflater, Z_NO_FLUSH);
-    bytes->size += size - inflater->avail_out;
-    unpacker->between_members = code == Z_STREAM_END;
-    if (code == Z_MEM_ERROR)
+static bool start(struct input *input, void **started, rekey_error *error) {
+    struct unpacker *unpacker = *started = calloc(1, sizeof *unpacker);
+    if (!unpacker)
         return FAIL_MEMORY(error);
-    return code == Z_OK || code == Z_STREAM_END ||
-           FAIL(error, "not a sound gzip archive (%s); fetch it again, or drop .gz from its name",
-                inflater->msg ? inflater->msg : zError(code));
+    unpacker->feed.input = input;
+    begin_member(unpacker);
+    return true;
+}
+
+static bool holds_more(const void *context) {
+    const struct unpacker *unpacker = context;
+    return unpacker->feed.rest.size || unpacker->filled;
+}
+
+static bool fail_damaged(const char *fault, rekey_error *error) {
+    return FAIL(error, "not a sound gzip archive (%s); fetch it again, or drop .gz from its name",
+                fault);
+}
+
+/* Tapes and some uploaders fill the last block up with zeros. */
+static void skip_padding(struct unpacker *unpacker) {
+    struct slice *rest = &unpacker->feed.rest;
+    while (rest->size && !*rest->data)
+        *rest = slice_from(*rest, 1);
+    if (rest->size)
+        begin_member(unpacker);
+}
+
+static bool read_header(struct unpacker *unpacker, rekey_error *error) {
+    struct inflate_state *inflater = &unpacker->inflater;
+    /* The library judges nothing before it has ten bytes, and less would pass for a cut. */
+    bool foreign = inflater->block_state == ISAL_BLOCK_NEW_HDR && !inflater->tmp_in_size &&
+                   *inflater->next_in != 0x1f;
+    int code = isal_read_gzip_header(inflater, &unpacker->header);
+    if (code == ISAL_DECOMP_OK)
+        unpacker->stage = IN_DATA;
+    return (!foreign && code >= 0) || fail_damaged("a wrong header", error);
+}
+
+static bool read_data(struct unpacker *unpacker, struct buffer *bytes, size_t size,
+                      rekey_error *error) {
+    struct inflate_state *inflater = &unpacker->inflater;
+    inflater->next_out = (uint8_t *)bytes->data + bytes->size;
+    inflater->avail_out = (uint32_t)size;
+    int code = isal_inflate(inflater);
+    if (code != ISAL_DECOMP_OK)
+        return fail_damaged(code == ISAL_INCORRECT_CHECKSUM ? "a wrong checksum" : "invalid data",
+                            error);
+    bytes->size += size - inflater->avail_out;
+    if (inflater->block_state == ISAL_BLOCK_FINISH)
+        unpacker->stage = BETWEEN_MEMBERS;
+    unpacker->filled = unpacker->stage == IN_DATA && !inflater->avail_out;
+    return true;
+}
+
+static bool step(struct unpacker *unpacker, struct buffer *bytes, size_t size, rekey_error *error) {
+    struct slice *rest = &unpacker->feed.rest;
+    if (unpacker->stage == BETWEEN_MEMBERS) {
+        skip_padding(unpacker);
+        return true;
+    }
+    unpacker->inflater.next_in = (uint8_t *)rest->data;
+    unpacker->inflater.avail_in = (uint32_t)rest->size;
+    bool ok = unpacker->stage == IN_HEADER ? read_header(unpacker, error)
+                                           : read_data(unpacker, bytes, size, error);
+    *rest = slice_from(*rest, rest->size - unpacker->inflater.avail_in);
+    return ok;
 }
 
 static bool unpack(void *context, struct buffer *bytes, size_t size, rekey_error *error) {
@@ -42,54 +104,56 @@ static bool unpack(void *context, struct buffer *bytes, size_t size, rekey_error
     if (!buffer_reserve(bytes, size))
         return FAIL_MEMORY(error);
     for (size_t before = bytes->size; bytes->size == before;) {
-        if (!unpacker->inflater.avail_in) {
-            buffer_clear(&unpacker->packed);
-            if (!input_read(unpacker->input, &unpacker->packed, 64 * KIB, error))
-                return false;
-            if (!unpacker->packed.size)
-                return unpacker->between_members ||
-                       FAIL(error, "the gzip archive is cut off; fetch it again");
-            unpacker->inflater.next_in = (const Bytef *)unpacker->packed.data;
-            unpacker->inflater.avail_in = (uInt)unpacker->packed.size;
-        }
-        if (!inflate_some(unpacker, bytes, size, error))
+        if (!holds_more(unpacker) && !feed_next(&unpacker->feed, error))
+            return false;
+        if (!holds_more(unpacker))
+            return unpacker->stage == BETWEEN_MEMBERS ||
+                   FAIL(error, "the gzip archive is cut off; fetch it again");
+        if (!step(unpacker, bytes, size, error))
             return false;
     }
     return true;
 }
 
-static bool holds_more(const void *unpacker) {
-    return ((const struct unpacker *)unpacker)->inflater.avail_in;
-}
-
 static void free_unpacker(void *context) {
     struct unpacker *unpacker = context;
-    inflateEnd(&unpacker->inflater);
-    buffer_free(&unpacker->packed);
+    buffer_free(&unpacker->feed.block);
     free(unpacker);
 }
 
+/* ---- Writing ---- */
+
 static bool pack(struct output_block *block, rekey_error *error) {
     struct slice plain = buffer_slice(&block->plain);
-    z_stream deflater = {.next_in = (const Bytef *)plain.data, .avail_in = (uInt)plain.size};
-    /* UUIDs are random, so higher levels gain little for several times the work. */
-    if (deflateInit2(&deflater, Z_BEST_SPEED, Z_DEFLATED, -MAX_WBITS, 8, Z_DEFAULT_STRATEGY) !=
-        Z_OK)
-        return FAIL_MEMORY(error);
-    const size_t flush_marker = 16;
-    size_t room = deflateBound(&deflater, plain.size) + flush_marker;
+    size_t room = plain.size + plain.size / 64 + KIB; /* for bytes that do not shrink */
+    struct deflater {
+        struct isal_zstream stream;
+        uint8_t tables[ISAL_DEF_LVL1_DEFAULT];
+    } *deflater = malloc(sizeof *deflater);
     buffer_clear(&block->packed);
-    deflater.next_out = buffer_extend(&block->packed, room);
-    deflater.avail_out = (uInt)room;
-    bool ok = deflater.next_out && deflate(&deflater, Z_SYNC_FLUSH) == Z_OK && deflater.avail_out;
-    block->packed.size = deflater.total_out;
-    block->checksum = (uint32_t)crc32_z(0, (const Bytef *)plain.data, plain.size);
-    deflateEnd(&deflater);
+    bool ok = deflater && buffer_reserve(&block->packed, room);
+    if (ok) {
+        struct isal_zstream *stream = &deflater->stream;
+        isal_deflate_stateless_init(stream);
+        stream->level = 1; /* UUIDs are random, so higher levels gain little */
+        stream->level_buf = deflater->tables;
+        stream->level_buf_size = sizeof deflater->tables;
+        stream->flush = FULL_FLUSH;
+        stream->next_in = (uint8_t *)plain.data;
+        stream->avail_in = (uint32_t)plain.size;
+        stream->next_out = (uint8_t *)block->packed.data;
+        stream->avail_out = (uint32_t)room;
+        ok = isal_deflate_stateless(stream) == COMP_OK;
+        block->packed.size = stream->total_out;
+        block->checksum = crc32_gzip_refl(0, (const uint8_t *)plain.data, plain.size);
+    }
+    free(deflater);
     return ok || FAIL_MEMORY(error);
 }
 
 /* The blocks are joined into one member, since some readers stop after the first. */
-static void frame(struct packing *packing, const struct output_block *block, struct buffer *bytes) {
+static bool frame(struct packing *packing, const struct output_block *block, struct buffer *bytes,
+                  rekey_error *error) {
     /* The header holds no name and no time, so equal data gives equal files. */
     if (!packing->block_count++)
         buffer_append_slice(bytes, SLICE("\x1f\x8b\x08\0\0\0\0\0\0\x03"));
@@ -97,11 +161,13 @@ static void frame(struct packing *packing, const struct output_block *block, str
         packing->checksum =
             (uint32_t)crc32_combine(packing->checksum, block->checksum, (z_off_t)block->plain.size);
         packing->plain_size += block->plain.size;
-        return;
+    } else {
+        const uint32_t trailer[] = {htole32(packing->checksum),
+                                    htole32((uint32_t)packing->plain_size)};
+        buffer_append_slice(bytes, SLICE("\x03\0")); /* an empty last block */
+        buffer_append(bytes, trailer, sizeof trailer);
     }
-    const uint32_t trailer[] = {htole32(packing->checksum), htole32((uint32_t)packing->plain_size)};
-    buffer_append_slice(bytes, SLICE("\x03\0")); /* an empty last block */
-    buffer_append(bytes, trailer, sizeof trailer);
+    return buffer_check(bytes, error);
 }
 
-const struct codec GZIP_CODEC = {start, unpack, holds_more, free_unpacker, pack, frame};
+const struct codec GZIP_CODEC = {start, unpack, holds_more, free_unpacker, pack, frame, NULL};
