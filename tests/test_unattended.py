@@ -312,6 +312,17 @@ def test_nightly_translates_what_is_new_in_silence_and_keeps_each_report(rekey, 
     assert sorted(nights) == [["ok"], ["ok", "skipped"]]
 
 
+def test_nightly_translates_every_delivery_or_names_it(rekey, nightly):
+    inbox = f"{FOLDER}/inbox"
+    rekey.write(f"{inbox}/_temporary/part-0", "half an upl")
+    assert nightly() == ""
+    rekey.write(f"{inbox}/mon.txt", orders([1]))
+    rekey.write(f"{inbox}/2027/tue.csv", orders([2]))
+    rekey.write(f"{inbox}/wed.xlsx", b"PK\3\4\0\0")
+    assert "wed.xlsx: this is a workbook" in nightly(code=1)
+    assert is_known(rekey, 1) and rekey.read(f"{FOLDER}/out/2027/tue.csv")
+
+
 def test_nightly_passes_on_the_exit_code(rekey, nightly):
     rekey.write(f"{FOLDER}/inbox/mon.csv", orders([1]) + b"2\n")
     assert "mon.csv:4: " in nightly(code=1)

@@ -15,11 +15,31 @@ static void *field_of(struct arguments *arguments, const struct option_spec *spe
     return (char *)arguments + spec->offset;
 }
 
-static bool add_word(struct words *list, const char *word, int most, rekey_error *error) {
-    if (!list->items && !(list->items = calloc((size_t)most, sizeof *list->items)))
+static bool add_word(struct words *list, const char *word, rekey_error *error) {
+    bool is_full = !(list->count & (list->count - 1)); /* the room doubles */
+    const char **items =
+        is_full ? reallocarray(list->items, 2 * list->count + 1, sizeof *items) : list->items;
+    if (!items)
         return FAIL_MEMORY(error);
+    list->items = items;
     list->items[list->count++] = word;
     return true;
+}
+
+bool arguments_set(struct arguments *arguments, enum option_id id, const char *value,
+                   rekey_error *error) {
+    const struct option_spec *spec = &OPTIONS[id];
+    void *field = field_of(arguments, spec);
+    bool repeated = arguments->given[id];
+    arguments->given[id] = true;
+    if (!spec->type->parse && !repeated)
+        *(struct words *)field = (struct words){0};
+    if (!spec->type->parse)
+        return add_word(field, value, error);
+    if (repeated && value)
+        return FAIL_AS(error, REKEY_USAGE, "--%s is given twice", spec->name);
+    return spec->type->parse(value, field) || FAIL_AS(error, REKEY_USAGE, "--%s takes %s, not '%s'",
+                                                      spec->name, spec->type->expected, value);
 }
 
 struct grammar {
@@ -49,21 +69,9 @@ static enum option_id option_for(int code) {
     return id;
 }
 
-static bool take_option(struct arguments *arguments, enum option_id id, bool repeated, int most,
-                        rekey_error *error) {
-    const struct option_spec *spec = &OPTIONS[id];
-    if (!spec->type->parse)
-        return add_word(field_of(arguments, spec), optarg, most, error);
-    if (repeated && spec->value)
-        return FAIL_AS(error, REKEY_USAGE, "--%s is given twice", spec->name);
-    return spec->type->parse(optarg, field_of(arguments, spec)) ||
-           FAIL_AS(error, REKEY_USAGE, "--%s takes %s, not '%s'", spec->name, spec->type->expected,
-                   optarg);
-}
-
 static bool take_words(struct arguments *arguments, int count, char **words,
                        const struct grammar *grammar, rekey_error *error) {
-    bool seen[OPTION_COUNT] = {0};
+
     for (int at = optind, code;
          (code = getopt_long(count, words, grammar->letters, grammar->names, NULL)) != -1;
          at = optind) {
@@ -72,13 +80,12 @@ static bool take_words(struct arguments *arguments, int count, char **words,
                            code == '?' ? "there is no option %s here" : "%s needs a value",
                            words[at]);
         enum option_id id = code == OPERAND ? OPTIONS_END : option_for(code);
-        if (!(id ? take_option(arguments, id, seen[id], count, error)
-                 : add_word(&arguments->operands, optarg, count, error)))
+        if (!(id ? arguments_set(arguments, id, OPTIONS[id].value ? optarg : NULL, error)
+                 : add_word(&arguments->operands, optarg, error)))
             return false;
-        seen[id] = true;
     }
     while (optind < count)
-        if (!add_word(&arguments->operands, words[optind++], count, error))
+        if (!add_word(&arguments->operands, words[optind++], error))
             return false;
     return true;
 }
@@ -95,14 +102,26 @@ bool arguments_parse(struct arguments *arguments, int count, char **words,
     if (!take_words(arguments, count, words, &grammar, error))
         return false;
     arguments->runtime.limits = limits_with_defaults(arguments->runtime.limits);
+    memcpy(arguments->fixed, arguments->given, sizeof arguments->fixed);
+    return arguments->help || arguments_check(arguments, error);
+}
+
+struct arguments arguments_inherit(const struct arguments *arguments) {
+    struct arguments heir = *arguments;
+    heir.operands = (struct words){0};
+    memset(heir.given, 0, sizeof heir.given);
+    return heir;
+}
+
+bool arguments_check(const struct arguments *arguments, rekey_error *error) {
     struct reader_options reading = arguments->run.reading;
-    return !reading.no_header || reading.delimiter || arguments->help ||
+    return !reading.no_header || reading.delimiter ||
            FAIL_AS(error, REKEY_USAGE, "--no-header needs --delimiter, as in --delimiter ,");
 }
 
 void arguments_free(struct arguments *arguments) {
     free(arguments->operands.items);
     for (enum option_id id = OPTIONS_END + 1; id < OPTION_COUNT; id++)
-        if (!OPTIONS[id].type->parse)
+        if (arguments->given[id] && !OPTIONS[id].type->parse)
             free(((struct words *)field_of(arguments, &OPTIONS[id]))->items);
 }

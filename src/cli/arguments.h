@@ -5,26 +5,6 @@
 #include "commands/stores.h"
 #include "rewrite/columns.h"
 
-struct arguments {
-    struct words operands;
-    struct runtime runtime;
-    struct store_choice store;
-    struct run_options run;
-    struct destination destination;
-    struct column_options columns;
-    struct words kinds, nulls, scoped;
-    bool help;
-
-    bool undo;
-
-    unsigned workers, processes, keys;
-
-    const char *table, *user_column, *order_column, *timezone;
-    struct words time_columns, time_formats;
-    bool raw_ids, skip_guests, overwrite, repair;
-    unsigned latest;
-};
-
 enum option_id {
     OPTIONS_END,
     OPTION_STORE,
@@ -39,6 +19,10 @@ enum option_id {
     OPTION_NO_CREATE,
     OPTION_OUTPUT,
     OPTION_OUT_DIR,
+    OPTION_JOB,
+    OPTION_INPUT,
+    OPTION_IGNORE,
+    OPTION_FILES,
     OPTION_DROP,
     OPTION_KEEP,
     OPTION_DELIMITER,
@@ -83,6 +67,33 @@ enum option_id {
     OPTION_COUNT
 };
 
+struct arguments {
+    struct words operands;
+    struct runtime runtime;
+    struct store_choice store;
+    struct run_options run;
+    struct destination destination;
+    struct column_options columns;
+    struct words kinds, nulls, scoped;
+    bool help;
+
+    bool undo;
+
+    unsigned workers, processes, keys;
+
+    const char *table, *user_column, *order_column, *timezone;
+    struct words time_columns, time_formats;
+    bool raw_ids, skip_guests, overwrite, repair;
+    unsigned latest;
+
+    const char *job_file, *input;
+    struct words ignore, files;
+    const struct job *job; /* once its file is read */
+
+    bool given[OPTION_COUNT]; /* here, and not just inherited */
+    bool fixed[OPTION_COUNT]; /* by the command line, which a job file cannot overrule */
+};
+
 /* For the lists of commands. */
 #define STORE_OPTIONS OPTION_STORE, OPTION_EXPECT_STORE
 #define COLUMN_OPTIONS                                                                       \
@@ -96,10 +107,15 @@ enum option_id {
 #define READ_PACING_OPTIONS OPTION_CONCURRENCY, OPTION_READ_RATE, OPTION_RETRY_FOR
 #define PACING_OPTIONS OPTION_RATE, READ_PACING_OPTIONS
 
+#define JOB_OPTIONS                                                                            \
+    OPTION_INPUT, OPTION_OUT_DIR, OPTION_IGNORE, STORE_OPTIONS, OPTION_DRY_RUN, OPTION_RESUME, \
+        OPTION_SHARD, REPORT_OPTIONS, OPTION_SHA256, PACING_OPTIONS
+
 struct option_type {
     /* Returns false for a value that is not as `expected` says. NULL for a list of words. */
     bool (*parse)(const char *text, void *field);
     const char *expected;
+    bool is_path; /* in a job file, it starts from that file's folder */
 };
 
 struct option_spec {
@@ -117,5 +133,15 @@ extern const struct option_spec OPTIONS[OPTION_COUNT];
  * arguments_free() even after a failure. */
 MUST_USE bool arguments_parse(struct arguments *arguments, int count, char **words,
                               const enum option_id *allowed, rekey_error *error);
+
+/* Takes one value, which is borrowed. For a flag it may be NULL. */
+MUST_USE bool arguments_set(struct arguments *arguments, enum option_id id, const char *value,
+                            rekey_error *error);
+
+/* Of options that depend on each other. */
+MUST_USE bool arguments_check(const struct arguments *arguments, rekey_error *error);
+
+/* A copy that borrows the values, and in which each option can be given anew. */
+struct arguments arguments_inherit(const struct arguments *arguments);
 
 void arguments_free(struct arguments *arguments);

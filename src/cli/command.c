@@ -1,6 +1,7 @@
 #include "cli/command.h"
 
 #include "cli/console.h"
+#include "cli/job_file.h"
 #include "report/metrics.h"
 #include "report/report.h"
 #include "report/summary.h"
@@ -59,11 +60,7 @@ static enum exit_code account_for(struct run *run, const rekey_error *failure) {
     return code;
 }
 
-enum exit_code command_execute(const struct command *command, struct arguments *arguments) {
-    if (command->complete)
-        command->complete(arguments);
-    if (command->main)
-        return command->main(arguments);
+static enum exit_code execute_run(const struct command *command, struct arguments *arguments) {
     struct run run;
     struct console console;
     struct progress progress = {0};
@@ -78,5 +75,19 @@ enum exit_code command_execute(const struct command *command, struct arguments *
     if (run.begun)
         code = account_for(&run, ok ? NULL : &error);
     run_free(&run);
+    return code;
+}
+
+enum exit_code command_execute(const struct command *command, struct arguments *arguments) {
+    if (command->complete)
+        command->complete(arguments);
+    if (command->main)
+        return command->main(arguments);
+    struct job_file *job_file = NULL;
+    rekey_error error;
+    enum exit_code code = !arguments->job_file || job_file_read(arguments, &job_file, &error)
+                              ? execute_run(command, arguments)
+                              : command_failed(&error);
+    job_file_free(job_file);
     return code;
 }

@@ -2,6 +2,7 @@
 
 extern const struct command INIT_COMMAND;
 extern const struct command TRANSLATE_COMMAND;
+extern const struct command RUN_COMMAND;
 extern const struct command VERIFY_COMMAND;
 extern const struct command LOOKUP_COMMAND;
 extern const struct command EXPORT_COMMAND;
@@ -15,11 +16,7 @@ extern const struct command AUDIT_COMMAND;
 extern const struct command REPORT_COMMAND;
 
 const struct command *const COMMANDS[] = {
-    &INIT_COMMAND,       &TRANSLATE_COMMAND,
-    &VERIFY_COMMAND,     &LOOKUP_COMMAND,
-    &EXPORT_COMMAND,     &IMPORT_COMMAND,
-    &FREEZE_COMMAND,     &STRESS_COMMAND,
-    &LOAD_USERS_COMMAND, &LOAD_ORDERS_COMMAND,
-    &SHOW_COMMAND,       &AUDIT_COMMAND,
-    &REPORT_COMMAND,     NULL,
+    &INIT_COMMAND,        &TRANSLATE_COMMAND, &RUN_COMMAND,    &VERIFY_COMMAND, &LOOKUP_COMMAND,
+    &EXPORT_COMMAND,      &IMPORT_COMMAND,    &FREEZE_COMMAND, &STRESS_COMMAND, &LOAD_USERS_COMMAND,
+    &LOAD_ORDERS_COMMAND, &SHOW_COMMAND,      &AUDIT_COMMAND,  &REPORT_COMMAND, NULL,
 };

@@ -32,8 +32,8 @@ static bool parse_between(const char *text, unsigned least, unsigned most, unsig
 }
 
 static bool parse_flag(const char *text, void *field) {
-    (void)text;
-    return *(bool *)field = true;
+    *(bool *)field = !text || strcasecmp(text, "true") == 0;
+    return *(bool *)field || strcasecmp(text, "false") == 0;
 }
 
 static bool parse_name(const char *text, void *field) {
@@ -66,6 +66,7 @@ static bool parse_seconds(const char *text, void *field) {
 
 static bool parse_reject_limit(const char *text, void *field) {
     struct reject_limit *limit = field;
+    *limit = (struct reject_limit){0};
     if (!strchr(text, '%'))
         return is_end(take_number(text, UINT64_MAX, &limit->rows));
     const char *rest = take_decimal(text, 100, &limit->percent);
@@ -97,28 +98,32 @@ static bool parse_encoding(const char *text, void *field) {
     return parse_name(text, field) && encoding_is_known(text);
 }
 
-static const struct option_type FLAG = {parse_flag, ""};
-static const struct option_type NAME = {parse_name, "a name"};
-static const struct option_type LIST = {NULL, ""};
-static const struct option_type POOL_SIZE = {parse_pool_size, "a number from 1 to 4096"};
-static const struct option_type COUNT = {parse_count, "a number from 1 to 1000000000"};
-static const struct option_type FOOTER = {parse_footer, "a number of rows up to 100000"};
-static const struct option_type ROWS = {parse_rows, "a number of rows"};
-static const struct option_type RATE = {parse_rate, "a number above 0"};
-static const struct option_type SECONDS = {parse_seconds, "a number of seconds"};
-static const struct option_type REJECT_LIMIT = {parse_reject_limit,
-                                                "a number of rows, or a share such as 0.5%"};
-static const struct option_type SHARD = {parse_shard, "I/N with I from 0 to N-1, such as 0/4"};
-static const struct option_type DELIMITER = {parse_delimiter,
-                                             "one character, such as ';' or '|', or the word tab"};
-static const struct option_type ENCODING = {parse_encoding,
-                                            "a name from 'iconv -l', such as windows-1252"};
+static const struct option_type FLAG = {parse_flag, .expected = "true or false"};
+static const struct option_type PATH = {parse_name, "a name", .is_path = true};
+static const struct option_type NAME = {parse_name, .expected = "a name"};
+static const struct option_type LIST = {NULL, .expected = ""};
+static const struct option_type POOL_SIZE = {parse_pool_size,
+                                             .expected = "a number from 1 to 4096"};
+static const struct option_type COUNT = {parse_count, .expected = "a number from 1 to 1000000000"};
+static const struct option_type FOOTER = {parse_footer,
+                                          .expected = "a number of rows up to 100000"};
+static const struct option_type ROWS = {parse_rows, .expected = "a number of rows"};
+static const struct option_type RATE = {parse_rate, .expected = "a number above 0"};
+static const struct option_type SECONDS = {parse_seconds, .expected = "a number of seconds"};
+static const struct option_type REJECT_LIMIT = {
+    parse_reject_limit, .expected = "a number of rows, or a share such as 0.5%"};
+static const struct option_type SHARD = {parse_shard,
+                                         .expected = "I/N with I from 0 to N-1, such as 0/4"};
+static const struct option_type DELIMITER = {
+    parse_delimiter, .expected = "one character, such as ';' or '|', or the word tab"};
+static const struct option_type ENCODING = {
+    parse_encoding, .expected = "a name from 'iconv -l', such as windows-1252"};
 
 #define INTO(type, field) &(type), offsetof(struct arguments, field)
 
 const struct option_spec OPTIONS[OPTION_COUNT] = {
     [OPTION_STORE] = {"store", "STORE", "a folder, or dynamodb://TABLE; default: $REKEY_STORE",
-                      INTO(NAME, store.location), 0},
+                      INTO(PATH, store.location), 0},
     [OPTION_EXPECT_STORE] = {"expect-store", "IDENTITY",
                              "fail on any store but the one for which init printed this",
                              INTO(NAME, store.expect_identity), 0},
@@ -151,7 +156,14 @@ const struct option_spec OPTIONS[OPTION_COUNT] = {
     [OPTION_OUT_DIR] =
         {"out-dir", "DIR",
          "write each input under its own name, or its path within its folder, in DIR",
-         INTO(NAME, destination.folder), 0},
+         INTO(PATH, destination.folder), 0},
+    [OPTION_JOB] = {"job", "FILE", "check all that this job file describes", INTO(NAME, job_file),
+                    0},
+    [OPTION_INPUT] = {"input", "DIR", "the folder of exports", INTO(PATH, input), 0},
+    [OPTION_IGNORE] = {"ignore", "PATTERN", "pass over these files of the input; repeatable",
+                       INTO(LIST, ignore), 0},
+    [OPTION_FILES] = {"files", "PATTERN", "the files of the input that a table takes; repeatable",
+                      INTO(LIST, files), 0},
     [OPTION_DROP] = {"drop", "COLUMN", "empty this column's cells; repeatable",
                      INTO(LIST, columns.drop), 0},
     [OPTION_KEEP] = {"keep", "COLUMN", "accept that this column repeats a legacy ID; repeatable",
@@ -190,11 +202,11 @@ const struct option_spec OPTIONS[OPTION_COUNT] = {
                       INTO(SHARD, run.shard), 0},
     [OPTION_WORK_DIR] = {"work-dir", "DIR",
                          "for reports, rejects, receipts and scratch files; default: rekey-work",
-                         INTO(NAME, runtime.work_dir), 0},
+                         INTO(PATH, runtime.work_dir), 0},
     [OPTION_REPORT] = {"report", "FILE", "where to write the JSON report; - is standard output",
-                       INTO(NAME, run.report), 0},
+                       INTO(PATH, run.report), 0},
     [OPTION_METRICS] = {"metrics", "FILE", "write figures for Prometheus's text-file collector",
-                        INTO(NAME, run.metrics), 0},
+                        INTO(PATH, run.metrics), 0},
     [OPTION_SHA256] = {"sha256", NULL, "put the checksum of each input and output into the report",
                        INTO(FLAG, run.checksums), 0},
     [OPTION_QUIET] = {"quiet", NULL, "say nothing when the exit code is 0",
