@@ -51,7 +51,7 @@ def test_a_second_run_gives_way_and_leaves_the_report_to_the_first(rekey):
     stderr = translate(rekey, orders([2]), "--metrics", "m.prom", code=75).stderr
     assert "another run is writing out.csv" in stderr
     translate(rekey, orders([2]), "--store", "mistyped", code=1)
-    assert "1 created" in translate(rekey, orders([2]), "--dry-run").stderr
+    assert "1 would be created" in translate(rekey, orders([2]), "--dry-run").stderr
     assert not list(rekey.folder.glob("rekey-work/*")) and not list(rekey.folder.glob("*.prom"))
 
     rekey.finish(first, stdin=b"id\n1\n")
