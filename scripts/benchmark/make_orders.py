@@ -5,6 +5,7 @@ import argparse
 import hashlib
 import random
 import sys
+from collections.abc import Callable
 from typing import TextIO
 
 HEADER = (
@@ -37,6 +38,15 @@ NOTES = (
     + ['"gift, no invoice"'] * 3
     + ['"ring twice\nback entrance"']
 )
+SPELLINGS: dict[str, Callable[[int], str]] = {
+    "dense": str,
+    "hashed": lambda number: hashlib.md5(b"%d" % number).hexdigest(),
+    "sparse": lambda number: str(10**12 + number * 40_009 + number * number % 40_009),
+    "prefixed": lambda number: f"SO{number}",
+    "scoped": lambda number: f"{('de', 'fr', 'uk')[number % 3]}/{number // 3 + 1}",
+    # Dense in the end, in stretches of about a million, but in no order within each.
+    "shuffled": lambda number: str(number - number % 2**20 + number * 648_391 % 2**20 + 1),
+}
 
 
 def main(output: TextIO) -> None:
@@ -44,15 +54,11 @@ def main(output: TextIO) -> None:
     parser.add_argument("rows", type=int)
     parser.add_argument("--first", type=int, default=1_000_000, help="first order number")
     parser.add_argument("--customers", type=int, default=500_000)
-    parser.add_argument(
-        "--hashed", action="store_true", help="32 hex digits in no order, not rising integers"
-    )
+    parser.add_argument("--ids", choices=SPELLINGS, default="dense", help="how IDs are spelt")
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
 
-    def spell(number: int) -> str:
-        return hashlib.md5(b"%d" % number).hexdigest() if args.hashed else str(number)
-
+    spell = SPELLINGS[args.ids]
     rng = random.Random(args.seed)
     items = [
         f"SKU-{rng.randrange(10**6):06},{rng.choice(THINGS)},{rng.randint(1, 5)},"

@@ -16,7 +16,8 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
-from compare import export, scenarios, timed
+from compare import Timing, export, scenarios, timed
+from make_orders import SPELLINGS
 
 IDS = "--id order=order_id --id customer=customer_id"
 Rows = Iterator[list[str]]
@@ -26,17 +27,18 @@ class Bench:
     def __init__(self, args: argparse.Namespace, folder: Path) -> None:
         self.args, self.folder = args, folder
 
-    def shell(self, command: str) -> tuple[float, int]:
+    def shell(self, command: str) -> Timing:
         """Heap is that of the command's first process."""
         setting = f"cd {shlex.quote(str(self.folder))}; R={shlex.quote(self.args.rekey)}"
         return timed(["bash", "-ec", f"{setting}; export REKEY_STORE=store; {command}"])
 
-    def median(self, command: str, before: str = ":") -> tuple[float, int]:
+    def median(self, command: str, before: str = ":") -> Timing:
         samples = []
         for _ in range(self.args.runs):
             self.shell(f"rm -rf out out.csv* rekey-work; {before}; sync -f .")
             samples.append(self.shell(command))
-        return statistics.median(s for s, _ in samples), max(heap for _, heap in samples)
+        seconds, cpu_seconds, heaps = zip(*samples)
+        return Timing(statistics.median(seconds), statistics.median(cpu_seconds), max(heaps))
 
     def export(self, scenario: str, rows: int) -> Path:
         return export(self.args.work, scenarios(rows, self.args.seed)[scenario].timed)
@@ -142,7 +144,7 @@ def forms(bench: Bench) -> None:
     base = 0.0
     for name, (make, command) in cases.items():
         make()
-        seconds, _ = bench.median(command, new_store())
+        seconds = bench.median(command, new_store()).seconds
         size = shaped.stat().st_size
         base = base or seconds / size
         print(
@@ -186,32 +188,54 @@ def reconciling(bench: Bench) -> None:
     }
     print(f"| On {mappings:,} mappings | Seconds | Heap, MiB |\n|---|---|---|")
     for name, (command, before) in cases.items():
-        seconds, heap = bench.median(command, before)
+        seconds, _, heap = bench.median(command, before)
         print(f"| {name} | {seconds:.3f} | {heap} |", flush=True)
 
 
+def bytes_a_mapping(bench: Bench) -> float:
+    bench.shell("rm out.csv; $R export | wc -l >count")
+    size = sum(path.stat().st_size for path in (bench.folder / "store").iterdir())
+    return size / (int((bench.folder / "count").read_text()) - 1)
+
+
 def scale(bench: Bench) -> None:
-    print("| Scenario | Rows | Seconds | Heap, MiB | Store, bytes a mapping | `nightly` after |")
-    print("|---|---|---|---|---|---|")
+    print("| Scenario | Rows | Seconds | CPU | Heap, MiB | Bytes a mapping | `nightly` after |")
+    print("|---|---|---|---|---|---|---|")
     for name, rule in ("backfill", "integer"), ("hashed", "text"):
         for rows in bench.args.rows, bench.args.rows * 10:
-            seconds, heap = bench.median(translate(bench.export(name, rows)), new_store(rule))
-            size = (bench.folder / "store/mappings").stat().st_size
-            bench.shell("rm out.csv; $R export | wc -l >count; mv store kept")
-            each = size / int((bench.folder / "count").read_text())
+            seconds, cpu, heap = bench.median(translate(bench.export(name, rows)), new_store(rule))
+            each = bytes_a_mapping(bench)
+            bench.shell("mv store kept")
             tonight = scenarios(rows, bench.args.seed)["nightly"].timed
-            source = export(bench.args.work, tonight + ["--hashed"] * (rule == "text"))
-            nightly, _ = bench.median(translate(source), "rm -rf store; cp -r kept store")
+            source = export(bench.args.work, tonight + ["--ids", "hashed"] * (rule == "text"))
+            nightly = bench.median(translate(source), "rm -rf store; cp -r kept store").seconds
             shutil.rmtree(bench.folder / "kept")
             count = int(scenarios(rows, 0)[name].timed[0])
-            print(
-                f"| {name} | {count:,} | {seconds:.2f} | {heap} | {each:.0f} | {nightly:.3f} |",
-                flush=True,
-            )
+            figures = f"{seconds:.2f} | {cpu:.2f} | {heap} | {each:.1f} | {nightly:.3f}"
+            print(f"| {name} | {count:,} | {figures} |", flush=True)
+
+
+def shapes_of_id(bench: Bench) -> None:
+    print("| IDs | New, seconds | CPU | Again, seconds | CPU | Heap, MiB | Bytes a mapping |")
+    print("|---|---|---|---|---|---|---|")
+    for name in SPELLINGS:
+        arguments = scenarios(bench.args.rows, bench.args.seed)["backfill"].timed
+        command = translate(export(bench.args.work, [*arguments, "--ids", name]))
+        rule = "integer" if SPELLINGS[name](1).isdigit() else "text"
+        runs = bench.median(command, new_store(rule)), bench.median(command)
+        times = " | ".join(f"{run.seconds:.2f} | {run.cpu_seconds:.2f}" for run in runs)
+        heap = max(run.heap_mib for run in runs)
+        print(f"| {name} | {times} | {heap} | {bytes_a_mapping(bench):.1f} |", flush=True)
 
 
 def main() -> None:
-    parts = {"forms": forms, "small": small_files, "reconcile": reconciling, "scale": scale}
+    parts = {
+        "forms": forms,
+        "ids": shapes_of_id,
+        "small": small_files,
+        "reconcile": reconciling,
+        "scale": scale,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rekey", type=lambda path: str(Path(path).resolve()))
     parser.add_argument("part", choices=parts)

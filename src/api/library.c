@@ -1,7 +1,9 @@
 /* The public API. */
 #include "store/store.h"
 
+#include <errno.h>
 #include <stdlib.h>
+#include <sys/random.h>
 
 static rekey_status status_of(bool ok, const rekey_error *error, rekey_error *callers) {
     if (!ok && callers)
@@ -13,12 +15,28 @@ static bool fail_null(rekey_error *error) {
     return FAIL_AS(error, REKEY_USAGE, "an argument that is needed is NULL");
 }
 
+/* OpenSSL's generator is faster, but has locks that a child of fork() may inherit as taken. */
+static bool uuids_from_kernel(struct uuid *uuids, size_t count, rekey_error *error) {
+    for (size_t done = 0, size = count * sizeof *uuids; done < size;) {
+        ssize_t drawn = getrandom((char *)uuids + done, size - done, 0);
+        if (drawn < 0 && errno != EINTR)
+            return FAIL_ERRNO(error, "the kernel could not supply secure random bytes");
+        done += drawn < 0 ? 0 : (size_t)drawn;
+    }
+    for (size_t i = 0; i < count; i++) {
+        uuids[i].bytes[6] = (uuids[i].bytes[6] & 0x0f) | 0x40; /* version */
+        uuids[i].bytes[8] = (uuids[i].bytes[8] & 0x3f) | 0x80; /* variant */
+    }
+    return true;
+}
+
 static rekey_status open_store(const char *location, enum store_mode mode,
                                const struct settings_change *change, const rekey_options *options,
                                rekey_store **store, rekey_error *callers) {
     rekey_options given = options ? *options : (rekey_options){0};
     struct store_options settled = {
         .runtime.limits = {given.retry_seconds, given.concurrency, .write_rate = given.write_rate},
+        .uuid_source = uuids_from_kernel,
         .expect_identity = given.expect_identity};
     rekey_error error;
     if (store)

@@ -72,7 +72,7 @@ static inline bool address_is_in(const struct address *address, const char *grou
     const struct mapping *mapping = address->mapping;
     struct mapping first = mapping_from_key(group);
     return first.kind == mapping->kind && first.id_size == mapping->id_size &&
-           memcmp(first.id, mapping->id, address->stem_size) == 0 &&
+           bytes_compare(first.id, mapping->id, address->stem_size) == 0 &&
            (address->stem_size == first.id_size ||
             memcmp(first.id + address->stem_size, address->digits, sizeof address->digits) == 0);
 }
@@ -85,13 +85,6 @@ static inline bool address_settle(const struct address *address, const char *gro
            sizeof(struct uuid));
     address->mapping->state = MAPPING_FOUND;
     return true;
-}
-
-/* Asks early for what address_settle() will read, if the group is nearly full. */
-static inline void address_prefetch(const struct address *address, const char *group) {
-    __builtin_prefetch(group);
-    __builtin_prefetch(
-        group + group_offset(KEY_HEAD_SIZE + (size_t)address->mapping->id_size, address->member));
 }
 
 /* Looking some mappings up together lets their cache misses overlap. */

@@ -7,7 +7,8 @@ bool mappings_all_settled(const struct mapping *mappings, size_t count) {
     return true;
 }
 
-bool mappings_propose(struct mapping *mappings, size_t count, rekey_error *error) {
+bool mappings_propose(struct mapping *mappings, size_t count, uuid_source *source,
+                      rekey_error *error) {
     struct uuid drawn[512];
     size_t left = 0;
     for (size_t i = 0; i < count; i++) {
@@ -15,7 +16,7 @@ bool mappings_propose(struct mapping *mappings, size_t count, rekey_error *error
             continue;
         if (!left) {
             left = size_min(COUNT_OF(drawn), count - i);
-            if (!uuids_generate(drawn, left, error))
+            if (!source(drawn, left, error))
                 return false;
         }
         mappings[i].uuid = drawn[--left];

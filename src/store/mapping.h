@@ -5,6 +5,8 @@
 #include "ids/rules.h"
 #include "store/settings.h"
 
+#include <endian.h>
+
 enum mapping_state {
     MAPPING_UNKNOWN,  /* no UUID yet; after a lookup, the store has none */
     MAPPING_PROPOSED, /* `uuid` is a candidate */
@@ -36,7 +38,8 @@ static inline bool mapping_settled(const struct mapping *mapping) {
 bool mappings_all_settled(const struct mapping *mappings, size_t count);
 
 /* Gives each MAPPING_UNKNOWN a random candidate. */
-MUST_USE bool mappings_propose(struct mapping *mappings, size_t count, rekey_error *error);
+MUST_USE bool mappings_propose(struct mapping *mappings, size_t count, uuid_source *source,
+                               rekey_error *error);
 
 /* A key is the complement of the kind's number and the ID's length, two big-endian bytes each, then
  * the ID. A folder store keeps these on disk. With the length first, integers sort by value, so a
@@ -68,7 +71,28 @@ static inline size_t key_size(const char *key) {
     return KEY_HEAD_SIZE + (size_t)mapping_from_key(key).id_size;
 }
 
+/* Up to eight bytes as a number that sorts as they do. Some may be read twice. */
+static inline uint64_t bytes_as_number(const char *bytes, size_t size) {
+    uint32_t first, last;
+    if (size < sizeof first) {
+        const uint8_t *few = (const uint8_t *)bytes;
+        return size ? (uint64_t)(few[0] << 16 | few[size / 2] << 8 | few[size - 1]) : 0;
+    }
+    memcpy(&first, bytes, sizeof first);
+    memcpy(&last, bytes + size - sizeof last, sizeof last);
+    return (uint64_t)be32toh(first) << 32 | be32toh(last);
+}
+
+/* memcmp(), whose call would cost more than the rest of a lookup. */
+static inline int bytes_compare(const char *a, const char *b, size_t size) {
+    for (; size > 8 && memcmp(a, b, 8) == 0; size -= 8)
+        a += 8, b += 8;
+    uint64_t left = bytes_as_number(a, size_min(size, 8));
+    uint64_t right = bytes_as_number(b, size_min(size, 8));
+    return (left > right) - (left < right);
+}
+
 /* Keys of different sizes differ within their heads. */
 static inline int key_compare(const char *a, const char *b) {
-    return memcmp(a, b, size_min(key_size(a), key_size(b)));
+    return bytes_compare(a, b, size_min(key_size(a), key_size(b)));
 }

@@ -23,7 +23,9 @@ void mapping_table_prefetch(const struct mapping_table *table, const struct addr
         __builtin_prefetch(&table->slots[address->hash & mask]);
     for (const struct address *address = batch->items; address < end; address++) {
         uint64_t slot = table->slots[address->hash & mask];
-        address_prefetch(address, group_at(table, slot >> 32 == address->hash ? slot : 0));
+        const char *group = group_at(table, slot >> 32 == address->hash ? slot : 0);
+        __builtin_prefetch(group);
+        __builtin_prefetch(group + 64);
     }
 }
 
@@ -109,6 +111,7 @@ bool mapping_table_claim(struct mapping_table *table, const struct address *addr
         return FAIL_MEMORY(error);
     group_insert(group_at(table, *slot), address->member, &address->mapping->uuid);
     address->mapping->state = MAPPING_CREATED;
+    table->mapping_count++;
     return true;
 }
 

@@ -9,7 +9,7 @@ struct mapping_table {
     struct buffer records; /* each a byte that counts its room for UUIDs, and then a group */
     uint64_t *slots;       /* the group's hash above, its place in `records` below; 0 if free */
     size_t slot_count;     /* a power of two */
-    size_t group_count;
+    size_t group_count, mapping_count;
     uint32_t newest; /* the place of the group that was begun last */
     size_t falls;    /* how many groups were begun below the one before */
     bool borrowed;   /* its memory is the caller's, and cannot grow */

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/uuid.h"
 #include "ids/kind.h"
 
 #include <jansson.h>
@@ -16,6 +17,9 @@ enum {
     SETTINGS_FORMAT_SCOPED = 2,
     SETTINGS_FORMAT_NEWEST = SETTINGS_FORMAT_SCOPED
 };
+
+/* As uuids_generate(). */
+typedef bool uuid_source(struct uuid *uuids, size_t count, rekey_error *error);
 
 struct settings {
     uint64_t revision; /* from 1 */
@@ -60,9 +64,10 @@ void settings_free(struct settings *settings);
 MUST_USE bool settings_change_check(const struct settings_change *change, rekey_error *error);
 
 /* Writes the document that follows `current`, or a first one if that is NULL. Leaves `text` empty
- * if the change is already in force. `region` matters only for a first document. */
+ * if the change is already in force. `region` and `source` matter only for a first document. */
 MUST_USE bool settings_revise(const struct settings *current, const struct settings_change *change,
-                              const char *region, struct buffer *text, rekey_error *error);
+                              const char *region, uuid_source *source, struct buffer *text,
+                              rekey_error *error);
 
 /* NULL if there is no such kind. */
 const struct kind *settings_kind(const struct settings *settings, struct slice name);

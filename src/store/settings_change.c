@@ -119,9 +119,10 @@ static bool apply(json_t *document, const struct settings_change *change, rekey_
 }
 
 bool settings_revise(const struct settings *current, const struct settings_change *change,
-                     const char *region, struct buffer *text, rekey_error *error) {
+                     const char *region, uuid_source *source, struct buffer *text,
+                     rekey_error *error) {
     struct uuid identity;
-    if (!current && !uuids_generate(&identity, 1, error))
+    if (!current && !source(&identity, 1, error))
         return false;
     json_t *document =
         current ? json_deep_copy(current->document)

@@ -83,7 +83,8 @@ static bool put_into_force(struct rekey_store *store, const struct settings_chan
     bool ok = true;
     while (ok) {
         const struct settings *current = store->settings;
-        ok = settings_revise(current, change, backend->region, &text, error);
+        ok = settings_revise(current, change, backend->region, store->options.uuid_source, &text,
+                             error);
         if (!ok || !text.size)
             break;
         ok = check_new_kinds(backend, current, buffer_slice(&text), change->kind_count, error) &&
@@ -148,6 +149,7 @@ bool store_open(const char *location, enum store_mode mode, const struct setting
                                   .seen_in_place_at = clock_now(),
                                   .reloading = PTHREAD_MUTEX_INITIALIZER};
     store->options.runtime.limits = limits_with_defaults(options->runtime.limits);
+    store->options.uuid_source = options->uuid_source ? options->uuid_source : uuids_generate;
 
     const char *expected = options->expect_identity;
     if (store->location

@@ -17,6 +17,7 @@ enum store_mode {
 
 struct store_options {
     struct runtime runtime;
+    uuid_source *uuid_source;    /* NULL for uuids_generate() */
     const char *expect_identity; /* refuse any other store */
     bool direct; /* for stress tests: no reading first, no merging of calls, nothing remembered */
 };

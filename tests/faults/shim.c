@@ -20,6 +20,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -147,6 +148,10 @@ int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*
 
 int RAND_bytes(unsigned char *bytes, int size) {
     return strikes("random", "", EIO) ? 0 : NEXT(RAND_bytes)(bytes, size);
+}
+
+ssize_t getrandom(void *bytes, size_t size, unsigned flags) {
+    return strikes("random", "", EIO) ? -1 : NEXT(getrandom)(bytes, size, flags);
 }
 
 ssize_t write(int descriptor, const void *bytes, size_t size) {

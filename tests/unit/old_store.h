@@ -47,7 +47,8 @@ static inline void claim_in_old_store(const char *folder, struct mapping *mappin
     MDB_env *environment;
     MDB_txn *transaction;
     MDB_stat status;
-    assert_ok(folder_make(folder, 0700, &error) && mappings_propose(mappings, count, &error));
+    assert_ok(folder_make(folder, 0700, &error) &&
+              mappings_propose(mappings, count, uuids_generate, &error));
     assert_true(!mdb_env_create(&environment) && !mdb_env_set_mapsize(environment, 64 * MIB) &&
                 !mdb_env_open(environment, folder, MDB_NOLOCK | MDB_NOSYNC, 0600));
     assert_int_equal(mdb_txn_begin(environment, NULL, 0, &transaction), 0);

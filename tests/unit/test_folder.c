@@ -88,7 +88,7 @@ static bool visit_and_commit(void *context, const struct mapping *mapping, rekey
     for (int i = 0; i < 3 && scan->visited % 3000 == 0 && scan->stored < scan->model->count; i++) {
         struct mapping *next = scan->model->mappings + scan->stored;
         size_t count = size_min(100, scan->model->count - scan->stored);
-        if (!mappings_propose(next, count, error))
+        if (!mappings_propose(next, count, uuids_generate, error))
             return false;
         for (size_t j = 0; j < count; j++)
             memcpy(&next[j].uuid, "later", 5);
@@ -178,11 +178,11 @@ static struct model long_ids(size_t count) {
 
 static void a_store_may_outgrow_the_heap_and_the_cache(void **state) {
     (void)state;
-    struct model model = long_ids(270000);
+    struct model model = long_ids(260000);
     struct rekey_store *store = create_store("large");
-    claim_new(store, model.mappings, 260000);
-    assert_holds(store, &model, 260000);
-    claim_new(store, model.mappings + 260000, 10000); /* touches too many pages for one commit */
+    claim_new(store, model.mappings, 45000);
+    assert_holds(store, &model, 45000);
+    claim_new(store, model.mappings + 45000, 215000); /* touches too many pages for one commit */
     assert_holds(store, &model, model.count);
     assert_true(audit_pages("large") < 2 * ID_MAX_BYTES);
     assert_ok(store_destroy(store, &error));
@@ -193,15 +193,16 @@ static void unordered_ids_leave_the_heap_if_there_is_room(void **state) {
     (void)state;
     struct model model = long_ids(250000);
     struct pending pending = {0};
+    struct root large = {.page_count = MIB};
     size_t count = 0;
     for (; count < model.count && !pending.full; count++) {
         struct address address = address_of(&model.mappings[count]);
         assert_ok(mapping_table_claim(&pending.table, &address, &error));
-        pending_make_room(&pending, -1);
+        pending_make_room(&pending, &large, -1);
     }
     assert_true(pending.full && !pending.scratch);
     pending.full = false;
-    pending_make_room(&pending, AT_FDCWD);
+    pending_make_room(&pending, &large, AT_FDCWD);
     assert_true(!pending.full && pending.scratch);
     for (size_t i = 0; i < model.count; i += 7) {
         struct address address = address_of(&model.mappings[i]);

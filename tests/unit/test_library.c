@@ -128,17 +128,24 @@ static void the_store_grows_under_its_readers(void **state) {
     free(text), free(ids), free(uuids);
 }
 
+static void *open_and_map(void *context) {
+    static atomic_uint next_id;
+    struct watch *watch = context;
+    char id[16];
+    rekey_store *store;
+    rekey_uuid uuid;
+    snprintf(id, sizeof id, "%u", ++next_id);
+    if (rekey_open("forked", NULL, &store, NULL) || rekey_map(store, "order", id, &uuid, NULL))
+        watch->wrong = true;
+    rekey_close(store);
+    return NULL;
+}
+
+/* Libraries take their global locks when a thread starts or ends. */
 static void *keep_busy(void *context) {
     struct watch *watch = context;
-    for (unsigned round = 1; !watch->done; round++) {
-        char id[16];
-        rekey_store *store;
-        rekey_uuid uuid;
-        snprintf(id, sizeof id, "%u", round);
-        if (rekey_open("forked", NULL, &store, NULL) || rekey_map(store, "order", id, &uuid, NULL))
-            watch->wrong = true;
-        rekey_close(store);
-    }
+    for (pthread_t thread; !watch->done && !pthread_create(&thread, NULL, open_and_map, watch);)
+        pthread_join(thread, NULL);
     return NULL;
 }
 

@@ -68,7 +68,7 @@ static void the_first_candidate_wins(void **state) {
     (void)state;
     struct rekey_store *store = open_store("candidates");
     struct mapping claims[] = {mapping_for(ORDER, "1"), mapping_for(ORDER, "1")};
-    assert_ok(mappings_propose(claims, 2, &error));
+    assert_ok(mappings_propose(claims, 2, uuids_generate, &error));
     struct uuid winner = claims[0].uuid;
     assert_ok(store_claim(store, &claims[0], 1, &error) &&
               store_claim(store, &claims[1], 1, &error));

@@ -90,7 +90,7 @@ static bool make_call(const struct worker *worker, unsigned index, bool is_claim
     struct rekey_store *store = worker->store;
     struct short_text id;
     struct mapping mapping = race_mapping(store, worker->race->board->first_key + index, &id);
-    if (is_claim && !mappings_propose(&mapping, 1, error))
+    if (is_claim && !mappings_propose(&mapping, 1, uuids_generate, error))
         return false;
 
     struct call call = {.start = clock_now(),

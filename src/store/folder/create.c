@@ -18,6 +18,7 @@
 struct draft {
     const struct format1 *old;
     const struct runtime *runtime;
+    uuid_source *uuid_source;
     struct file file;
     struct root root;
     struct pending pending;
@@ -137,7 +138,8 @@ static bool create_locked(struct draft *draft, struct slice settings, rekey_erro
     }
     if (errno != ENOENT)
         return FAIL_ERRNO(error, "cannot open " MAPPINGS_FILE);
-    bool ok = empty_draft(draft, error) && root_create(&draft->root, error) &&
+    draft->root = root_before_commits();
+    bool ok = empty_draft(draft, error) && draft->uuid_source(&draft->root.file_id, 1, error) &&
               (draft->old->data >= 0
                    ? upgrade(draft, settings, error)
                    : commit_settings(draft, 1, settings, error) && publish(draft, error));
@@ -148,8 +150,8 @@ static bool create_locked(struct draft *draft, struct slice settings, rekey_erro
 }
 
 bool create_mappings_file(const struct format1 *old, struct slice settings,
-                          const struct runtime *runtime, rekey_error *error) {
-    struct draft draft = {old, runtime, .file.folder = -1};
+                          const struct store_options *options, rekey_error *error) {
+    struct draft draft = {old, &options->runtime, options->uuid_source, .file.folder = -1};
     bool ok = lock_file(&draft, DRAFT_FILE, &draft.file.descriptor, error) &&
               create_locked(&draft, settings, error);
     unlock_file(draft.file.descriptor);

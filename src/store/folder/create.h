@@ -8,4 +8,4 @@
 /* Takes over the settings and mappings of `old`, if its folder has any; otherwise `settings` become
  * revision 1. Finding the file there already is no failure. */
 MUST_USE bool create_mappings_file(const struct format1 *old, struct slice settings,
-                                   const struct runtime *runtime, rekey_error *error);
+                                   const struct store_options *options, rekey_error *error);

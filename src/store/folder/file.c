@@ -152,10 +152,8 @@ bool file_has_reached(const struct file *file, const struct root *root) {
 
 /* ---- Writing the root ---- */
 
-bool root_create(struct root *root, rekey_error *error) {
-    *root = (struct root){.format = FOLDER_FORMAT, .page_count = ROOT_PAGES};
-    memcpy(root->magic, MAGIC, sizeof root->magic);
-    return uuids_generate(&root->file_id, 1, error);
+struct root root_before_commits(void) {
+    return (struct root){.magic = MAGIC, .format = FOLDER_FORMAT, .page_count = ROOT_PAGES};
 }
 
 bool file_has_name(int descriptor, int folder, const char *path) {

@@ -50,8 +50,8 @@ struct file {
     int folder; /* where the witness is; -1 while the file is a draft */
 };
 
-/* The state of a file before its first commit. */
-MUST_USE bool root_create(struct root *root, rekey_error *error);
+/* All but its `file_id`. */
+struct root root_before_commits(void);
 
 /* Makes `root`, which is zeroed or an earlier one of this file, the newest. That is durable. */
 MUST_USE bool file_read_root(const struct file *file, struct root *root, rekey_error *error);

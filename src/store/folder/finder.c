@@ -25,6 +25,7 @@ enum {
     BUCKET_COUNT = 1 << 16,
     /* A full arena is kept until it has turned away several times what it holds. */
     REFUSALS_MAX = 8 * ARENA_BYTES / PAGE_BYTES,
+    DENSE_LEAF_GROUPS = 32,
     RISING_RUN = 8
 };
 
@@ -56,7 +57,9 @@ struct finder {
 struct search {
     struct finder *finder;
     const struct mapping *end;
-    const struct node *leaf; /* the last that it reached */
+    char key[KEY_MAX_SIZE];  /* the last that it sought, unless `leaf` is NULL */
+    const struct node *leaf; /* that covers it */
+    const char *group;       /* that has it, or NULL */
     const char *limit;       /* the key at which the next leaf begins; NULL after the last */
     struct link spare_link;
     struct node spare; /* the last page that it read */
@@ -102,7 +105,21 @@ static _Atomic uint64_t *slot_of(const struct finder *finder, const struct addre
     return &bucket[first];
 }
 
-/* Gives the place of what may be each address's group. */
+static void add_to_index(struct finder *finder, const struct address *address, const char *group) {
+    uint64_t slot = (uint64_t)address->hash << 32 | (uint64_t)(group - finder->cache->arena);
+    atomic_store_explicit(slot_of(finder, address), slot, memory_order_release);
+}
+
+/* A leaf with few groups is a dense one, whose other groups will probably be asked for too. */
+static void index_if_dense(struct finder *finder, const struct node *leaf) {
+    for (size_t i = 0; leaf->count <= DENSE_LEAF_GROUPS && i < leaf->count; i++) {
+        struct mapping first = mapping_from_key(node_entry(leaf, i));
+        struct address address = address_of(&first);
+        add_to_index(finder, &address, node_entry(leaf, i));
+    }
+}
+
+/* Gives the place of what may be each address's group. Each loop asks for what the next reads. */
 static void consult_index(const struct finder *finder, const struct address_batch *batch,
                           uint32_t *places) {
     for (size_t i = 0; i < batch->count; i++)
@@ -110,7 +127,13 @@ static void consult_index(const struct finder *finder, const struct address_batc
     for (size_t i = 0; i < batch->count; i++) {
         uint64_t slot = *slot_of(finder, &batch->items[i]);
         places[i] = slot >> 32 == batch->items[i].hash ? (uint32_t)slot : 0;
-        address_prefetch(&batch->items[i], finder->cache->arena + places[i]);
+        __builtin_prefetch(finder->cache->arena + places[i]);
+    }
+    for (size_t i = 0; i < batch->count; i++) {
+        const char *group = finder->cache->arena + places[i];
+        const char *uuid = group + (places[i] ? group_offset_of(group, batch->items[i].member) : 0);
+        __builtin_prefetch(uuid);
+        __builtin_prefetch(uuid + sizeof(struct uuid) - 1);
     }
 }
 
@@ -134,8 +157,7 @@ static bool read_spare(struct search *search, struct link link, size_t level, re
 }
 
 /* Sets `leaf` and `limit`. Under a branch that found no room, nothing is kept. */
-static bool descend(struct search *search, const char *key, const struct mapping *mapping,
-                    rekey_error *error) {
+static bool descend(struct search *search, const struct mapping *mapping, rekey_error *error) {
     struct finder *finder = search->finder;
     struct link link = finder->root.tree;
     shared_place *known = &finder->top;
@@ -148,6 +170,8 @@ static bool descend(struct search *search, const char *key, const struct mapping
             if (known && (level || !begins_rising_run(mapping, search->end)) &&
                 (place = keep_node(finder, &search->spare, level)))
                 *known = place;
+            if (place && !level)
+                index_if_dense(finder, (const struct node *)(finder->cache->arena + place));
         }
         struct cached_node *cached = (struct cached_node *)(finder->cache->arena + place);
         const struct node *node = place ? &cached->node : &search->spare;
@@ -157,7 +181,7 @@ static bool descend(struct search *search, const char *key, const struct mapping
             search->limit = known ? search->limit : node_entry(node, 0);
             return true;
         }
-        size_t index = node_search(node, key);
+        size_t index = node_search(node, search->key);
         if (index + 1 < node->count)
             search->limit = node_entry(node, index + 1);
         link = entry_link(node_entry(node, index));
@@ -165,23 +189,20 @@ static bool descend(struct search *search, const char *key, const struct mapping
     }
 }
 
-static bool search_tree(struct search *search, const struct address *address, rekey_error *error) {
-    struct finder *finder = search->finder;
-    char key[KEY_MAX_SIZE];
-    address_write_key(address, key);
+/* Sets `group`. Neighbouring IDs often share it, or at least its leaf. */
+static bool seek_group(struct search *search, const struct address *address, rekey_error *error) {
+    const char *key = search->key;
+    if (search->leaf && address_is_in(address, key))
+        return true;
+    address_write_key(address, search->key);
     bool in_last_leaf = search->leaf && key_compare(node_entry(search->leaf, 0), key) <= 0 &&
                         (!search->limit || key_compare(key, search->limit) < 0);
-    if (!in_last_leaf && !descend(search, key, address->mapping, error))
+    if (!in_last_leaf && !descend(search, address->mapping, error))
         return false;
-    const char *group = node_entry(search->leaf, node_search(search->leaf, key));
-    if (!address_is_in(address, group))
-        return true;
-    address_settle(address, group);
-    if (search->leaf != &search->spare)
-        atomic_store_explicit(slot_of(finder, address),
-                              (uint64_t)address->hash << 32 |
-                                  (uint64_t)(group - finder->cache->arena),
-                              memory_order_release);
+    const char *nearest = node_entry(search->leaf, node_search(search->leaf, key));
+    search->group = address_is_in(address, nearest) ? nearest : NULL;
+    if (search->group && search->leaf != &search->spare)
+        add_to_index(search->finder, address, nearest);
     return true;
 }
 
@@ -199,10 +220,13 @@ static bool search_all(struct search *search, struct mapping **next, rekey_error
             const char *group = finder->cache->arena + places[i];
             bool decided = places[i] && address_is_in(address, group) &&
                            (address_settle(address, group) || places[i] >= finder->current_from);
-            if (!decided && !search_tree(search, address, error)) {
+            if (decided)
+                continue;
+            if (!seek_group(search, address, error)) {
                 *next = address->mapping;
                 return false;
             }
+            address_settle(address, search->group);
         }
     }
     return true;

@@ -25,7 +25,7 @@ struct folder_store {
     struct backend backend;
     const char *path;
     int origin; /* the working folder, which a caller of the library may leave */
-    const struct runtime *runtime;
+    const struct store_options *options;
     struct format1 old;
 
     /* Until MAPPINGS_FILE exists, `old` is the store, if anything is. */
@@ -57,7 +57,7 @@ static bool open_mappings_file(struct folder_store *store, rekey_error *error) {
         (file->descriptor = openat(file->folder, MAPPINGS_FILE, O_RDONLY | O_CLOEXEC)) < 0)
         return FAIL_ERRNO(error, "cannot open " MAPPINGS_FILE);
     if (finder_create(file, &store->finder, error) &&
-        writer_create(file, denial, store->finder, store->runtime, &store->writer, error)) {
+        writer_create(file, denial, store->finder, store->options, &store->writer, error)) {
         store->is_current = true;
         return true;
     }
@@ -89,7 +89,7 @@ static bool make_current(struct folder_store *store, struct slice settings, reke
     pthread_mutex_lock(&store->opening);
     bool ok = store->is_current || open_mappings_file(store, error);
     if (ok && !store->is_current)
-        ok = create_mappings_file(&store->old, settings, store->runtime, error) &&
+        ok = create_mappings_file(&store->old, settings, store->options, error) &&
              open_mappings_file(store, error) && (store->is_current || FAIL_REPLACED(error));
     pthread_mutex_unlock(&store->opening);
     return ok;
@@ -180,10 +180,10 @@ static bool scan(struct backend *backend, const struct settings *settings,
     if (!look_for_current(store, error))
         return false;
     if (!store->is_current)
-        return format1_scan(&store->old, &checking, store->runtime->stop, error);
+        return format1_scan(&store->old, &checking, store->options->runtime.stop, error);
     struct root root;
     return finder_refresh(store->finder, &root, error) &&
-           scan_mappings(&store->file, root, &checking, store->runtime->stop, error);
+           scan_mappings(&store->file, root, &checking, store->options->runtime.stop, error);
 }
 
 static bool destroy(struct backend *backend, rekey_error *error) {
@@ -310,7 +310,7 @@ bool folder_store_open(const char *path, enum store_mode mode, const struct stor
     *store = (struct folder_store){.backend.calls = &CALLS,
                                    .path = path,
                                    .origin = -1,
-                                   .runtime = &options->runtime,
+                                   .options = options,
                                    .old = {-1, -1},
                                    .opening = PTHREAD_MUTEX_INITIALIZER,
                                    .file = {-1, -1}};

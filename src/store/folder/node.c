@@ -26,10 +26,19 @@ bool node_read(const struct file *file, struct link link, size_t level, struct n
            (node_is_sound(node, level) || FAIL_DAMAGED(error, "a page is malformed"));
 }
 
+/* Each step would wait for memory in turn, so the entries for three steps are asked for at once. */
 size_t node_search(const struct node *node, const char *key) {
     size_t low = 0;
-    for (size_t count = node->count; count > 1; count -= count / 2)
-        if (key_compare(node_entry(node, low + count / 2), key) <= 0)
-            low += count / 2;
+    for (size_t count = node->count; count > 1;) {
+        size_t stride = (count + 7) / 8, end = low + count;
+        for (size_t i = low; i < end; i += stride)
+            __builtin_prefetch(node_entry(node, i));
+        for (size_t strides = 4; strides; strides /= 2) {
+            size_t next = low + strides * stride;
+            if (next < end && key_compare(node_entry(node, next), key) <= 0)
+                low = next;
+        }
+        count = size_min(stride, end - low);
+    }
     return low;
 }

@@ -27,9 +27,10 @@ size_t pending_heap_bytes(const struct pending *pending) {
                : mapping_table_bytes(table) + table->group_count * sizeof(struct sort_item);
 }
 
-/* In no order at all, half of the groups begin below the one before. */
+/* In no order at all, half of the groups begin below the one before. That does no harm if
+ * each has many members. */
 static bool is_unordered(const struct mapping_table *table) {
-    return table->falls > table->group_count / 3;
+    return table->falls > table->mapping_count / 8;
 }
 
 /* The space is claimed first, since a full disk under a mapping would be a crash. */
@@ -55,12 +56,18 @@ static bool leave_heap(struct pending *pending, int folder) {
     return scratch;
 }
 
-void pending_make_room(struct pending *pending, int folder) {
+/* The file is slow, so it is put off while a small store leaves the finder's cache empty. */
+static size_t heap_limit(const struct pending *pending, const struct root *root) {
+    bool small_store = root->page_count * PAGE_BYTES < 8 * MIB;
+    return PENDING_HEAP_MAX + (small_store && is_unordered(&pending->table) ? 60 * MIB : 0);
+}
+
+void pending_make_room(struct pending *pending, const struct root *root, int folder) {
     const struct mapping_table *table = &pending->table;
     if (pending->scratch)
         pending->full = table->group_count + PENDING_ADDITIONS_MAX > SCRATCH_GROUPS ||
                         table->records.size + ADDITIONS_MAX_SIZE >= table->records.capacity;
-    else if (!pending->full && pending_heap_bytes(pending) >= PENDING_HEAP_MAX)
+    else if (!pending->full && pending_heap_bytes(pending) >= heap_limit(pending, root))
         pending->full = !(is_unordered(table) && leave_heap(pending, folder));
 }
 

@@ -21,11 +21,11 @@ struct pending {
 /* What it takes of the heap, by the time that it is committed. */
 size_t pending_heap_bytes(const struct pending *pending);
 
-#define PENDING_HEAP_MAX (92 * MIB)
+#define PENDING_HEAP_MAX (80 * MIB)
 
 /* Sets `full` unless there is room for more. A table that has outgrown the heap moves to a nameless
- * file in `folder` if its keys are in no order. */
-void pending_make_room(struct pending *pending, int folder);
+ * file in `folder` if its keys are in no order. `root` is the store's. */
+void pending_make_room(struct pending *pending, const struct root *root, int folder);
 
 /* Moves `root`, the newest, on by one or more commits. Only under the write lock; others may search
  * the table meanwhile. After a failure some mappings may be stored. */

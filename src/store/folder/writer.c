@@ -36,6 +36,7 @@ struct writer {
     int denial;
     struct finder *finder;
     const struct runtime *runtime;
+    uuid_source *uuid_source;
     pthread_t thread;
 
     struct monitor monitor; /* guards the rest; callers wait here */
@@ -201,7 +202,7 @@ static bool claim_some(struct writer *writer, uint64_t settings_revision, struct
         return false;
     if (mappings_all_settled(mappings, count))
         return true;
-    if (!mappings_propose(mappings, count, error))
+    if (!mappings_propose(mappings, count, writer->uuid_source, error))
         return false;
 
     monitor_lock(&writer->monitor);
@@ -211,7 +212,7 @@ static bool claim_some(struct writer *writer, uint64_t settings_revision, struct
         ok = (commit >= writer->root.commit ||
               finder_find(writer->finder, mappings, count, false, &commit, error)) &&
              gather(writer, mappings, count, error);
-        pending_make_room(&writer->gathering, writer->file->folder);
+        pending_make_room(&writer->gathering, &writer->root, writer->file->folder);
         writer->claimed_at = clock_now();
         if (writer->gathering.full)
             pthread_cond_signal(&writer->work);
@@ -254,14 +255,16 @@ bool writer_sync(struct writer *writer, rekey_error *error) {
 }
 
 bool writer_create(const struct file *file, int denial, struct finder *finder,
-                   const struct runtime *runtime, struct writer **created, rekey_error *error) {
+                   const struct store_options *options, struct writer **created,
+                   rekey_error *error) {
     struct writer *writer = *created = malloc(sizeof *writer);
     if (!writer)
         return FAIL_MEMORY(error);
     *writer = (struct writer){.file = file,
                               .denial = denial,
                               .finder = finder,
-                              .runtime = runtime,
+                              .runtime = &options->runtime,
+                              .uuid_source = options->uuid_source,
                               .monitor = MONITOR_INIT,
                               .work = PTHREAD_COND_INITIALIZER};
     return true;

@@ -1,14 +1,14 @@
 /* A folder store's conditional put. Thread-safe. */
 #pragma once
 
-#include "base/runtime.h"
 #include "store/folder/finder.h"
+#include "store/store.h"
 
 struct writer;
 
 /* Borrows its arguments. `denial` is the errno for which the file is open only to read, or 0. */
 MUST_USE bool writer_create(const struct file *file, int denial, struct finder *finder,
-                            const struct runtime *runtime, struct writer **writer,
+                            const struct store_options *options, struct writer **writer,
                             rekey_error *error);
 
 /* As `claim` in backend.h. Once a commit has failed, every claim of a new ID and every sync fails

@@ -150,7 +150,8 @@ static bool take_reply(void *context, struct dynamodb_task *task,
 static bool put_unsettled(struct claiming *claiming, rekey_error *error) {
     struct dynamodb_work work = {start_put, take_reply, end_put, .context = claiming};
     claiming->next = 0;
-    return mappings_propose(claiming->mappings, claiming->count, error) &&
+    return mappings_propose(claiming->mappings, claiming->count,
+                            claiming->table->options->uuid_source, error) &&
            dynamodb_run(claiming->table->backend.dynamodb, &work, error);
 }
 
