@@ -4,6 +4,7 @@ the same number is the same UUID, and different numbers differ."""
 import csv
 import gzip
 import io
+import random
 import re
 import resource
 from typing import NamedTuple
@@ -95,6 +96,47 @@ CASES = {
         b"id,cust\n<1>,\n<2>,NA\n<3>,\\N\n<4>,0\n<5>,<6>\n",
         TWO,
     ),
+    "more ways to write nothing": Case(
+        b"id,t\nNull,a\n(null),b\n\\\\N,c\nundefined,d\n-,e\nA1,f\n",
+        b"id,t\nNull,a\n(null),b\n\\\\N,c\nundefined,d\n-,e\n<1>,f\n",
+        TEXT,
+    ),
+    "sqlcmd": Case(
+        b"id,t\r\n--,-\r\n7001,a\r\n\r\n(1 rows affected)\r\n",
+        b"id,t\r\n<1>,a\r\n",
+        MIXED + " --skip-footer 1",
+    ),
+    "SQL*Plus pages": Case(
+        b"\n  ID,T\n----,-\n7001,a\n\n  ID,T\n----,-\n7002,b\n", b"  ID,T\n<1>,a\n<2>,b\n"
+    ),
+    "psql, aligned": Case(b" id | t \n----+---\n 71 | a\n", b" id | t \n<1>| a\n"),
+    "a ruler counts in a footer": Case(
+        b"id,t\n71,5\n====\nSum,5\n", b"id,t\n<1>,5\n", "--id order=id --skip-footer 2"
+    ),
+    "a ruler sets no width": Case(
+        b"-----\n71,a\n", b"<1>,a\n", "--id order=1 --no-header --delimiter ,"
+    ),
+    "a dash is no ruler": Case(b"id,t\n-,-5\n-1,-\n", b"id,t\n-,-5\n<1>,-\n", MIXED),
+    "a separator after every row": Case(
+        b'id,t\n71,a,\n\nid,t\n72,,""\nID,T\n', b'id,t\n<1>,a,\n<2>,,""\n'
+    ),
+    "a value after that separator": Case(
+        b"id,t\n" + b"71,a,\n" * 100 + b"72,b,c\n",
+        b"id,t\n" + b"<1>,a,\n" * 100,
+        rejected=b"id,t\n72,b,c\n",
+    ),
+    "a separator after one row": Case(
+        b"id,t\n71,a,\n72,b\n", b"id,t\n<1>,b\n", rejected=b"id,t\n71,a,\n"
+    ),
+    "Idaho is no header": Case(b"id,state\nbob,ID\n,ID\n", b"id,state\n<1>,ID\n,ID\n", TEXT),
+    "nor is a note": Case(
+        b"order_id,t\n7,Order ID\n", b"order_id,t\n<1>,Order ID\n", "--id order=order_id"
+    ),
+    "Shift JIS": Case(
+        "id,t\n1,C:\\dir~①\n".encode("cp932"),
+        "id,t\n<1>,C:\\dir~①\n".encode(),
+        "--id order=id --encoding Shift_JIS",
+    ),
     "rounded by a spreadsheet": Case(
         b"id,t\n6.97379E+12,a\n5,b\n", b"id,t\n<1>,b\n", TEXT, b"id,t\n6.97379E+12,a\n"
     ),
@@ -146,6 +188,17 @@ REFUSALS = {
     "not the named encoding": (b"id,t\n1,a\n2,\xff\n", "--encoding UTF-8", "in.csv:3: these bytes"),
     "an 8-bit ID": (b"id,t\n1,a\n\xfc,b\n", "", "--encoding windows-1252"),
     "gzip by another name": (gzip.compress(b"id\n1\n", mtime=0), "", "ends in .gz"),
+    "Parquet": (b"PAR1\x15\x04\0\0\nid\n1\n\0PAR1", "", "this is a Parquet file"),
+    "unknown binary": (random.Random(1).randbytes(3000), "", "this is a binary file"),
+    "a header with a name too many": (b"id,a,b\n1,x\n2,y\n", "", "in.csv:1: the header has 3"),
+    "a separator after the header": (b"id,a,\n1,x\n2,y\n", "", "remove the separator at its end"),
+    "a second header, respelt": (b"id,total\n1,5\nAmount,id\n6,2\n", "", "in.csv:3: this is a sec"),
+    "a second header, wider": (b"id,t\n1,5\nid,t,u\n", "--max-rejects 9", "in.csv:3: this is a s"),
+    "an escaped quote": (b'id,t\n1,"\\"a\\""\n', "", "add --backslash"),
+    "an escaped last quote": (b'id,t\n1,"a\\"",\\"\n2,"b\\""\n', "", "add --backslash"),
+    "an escaped delimiter": (b"id|t\n1|a\\|b\n", "", "add --backslash"),
+    "an escaped line end": (b"id|t\n0|a\\\nb\n", "", "add --backslash"),
+    "too few rows": (b"id\n1\n2\n", "--expect-rows 3", "not the 3 of --expect-rows"),
     "a workbook": (b"PK\3\4\x14\0\0\0", "", "save or unpack it as CSV"),
 }
 
@@ -154,6 +207,74 @@ REFUSALS = {
 def test_refuses(rekey, given, options, says):
     assert says in refuse(rekey, given, *options.split())
     assert not is_known(rekey, 1)
+
+
+@pytest.mark.parametrize("options", ["--id order=id", "--id order=1 --no-header --delimiter ,"])
+@pytest.mark.parametrize("piped", [False, True])
+def test_the_bytes_of_a_binary_file_are_never_shown(rekey, options, piped):
+    content = b"\x89SECRET\0\0\0\r\x02\x01,\xff\n" * 50
+    rekey.write("in.bin", content)
+    arguments = "-" if piped else "in.bin", *options.split(), "-o", "out.csv"
+    stderr = rekey("translate", *arguments, stdin=content, code=1).stderr
+    assert "binary file" in stderr and "SECRET" not in stderr and "--encoding" not in stderr
+
+
+# ---- Other ways to quote ----
+
+QUOTINGS = {
+    "no quotes": Case(
+        b'id\tt\nA"1\t"Best mug\nA2\t27"\n', b'id\tt\n<1>\t"Best mug\n<2>\t27"\n', "--no-quotes"
+    ),
+    "DSBulk": Case(
+        b'id,t\n"A\\"1","{\\"a\\":1,\\"b\\":\\"\\\\\\"}"\n',
+        b'id,t\n"<1>","{\\"a\\":1,\\"b\\":\\"\\\\\\"}"\n',
+        "--backslash",
+    ),
+    "MySQL": Case(
+        b'id\tt\nA\\\\1\t"ring\\\ntwice\n\\N\ta\\\tb\\\\\nN1\t\\N\n',
+        b'id\tt\n<1>\t"ring\\\ntwice\n\\N\ta\\\tb\\\\\n<2>\t\\N\n',
+        "--backslash --no-quotes",
+    ),
+    "Redshift": Case(b"t|id\nred\\|blue|A\\|1\n", b"t|id\nred\\|blue|<1>\n", "--backslash"),
+    "matches among escapes": Case(
+        b'id,t\n"\\"x\\\\\\"""A1\\"A2\\\\",b\n',
+        b'id,t\n"\\"x\\\\\\"""<1>\\"<2>\\\\",b\n',
+        r"--backslash --match id=A\d",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", QUOTINGS.values(), ids=QUOTINGS)
+def test_other_quoting_is_translated_verified_and_reversed(rekey, case):
+    options = *TEXT.split(), *case.options.split()
+    translate(rekey, case.given, ids=options)
+    assert masked(rekey.read("out.csv")) == case.expected
+    rekey("verify", "in.csv", "out.csv", *options)
+    rekey("translate", "out.csv", *options, "--reverse", "-o", "back.csv")
+    assert rekey.read("back.csv") == case.given
+
+
+def test_an_id_is_the_same_however_it_is_quoted(rekey):
+    uuids = set()
+    for cell, options in ('"A,""1"', []), ('A\\,\\"1', ["--backslash"]):
+        translate(rekey, f"id,t\n{cell},x\n", *options, ids=TEXT.split())
+        uuids.update(UUID_BYTES.findall(rekey.read("out.csv")))
+    assert len(uuids) == 1
+    options = *TEXT.split(), "--reverse", "--no-quotes", "-o", "back.csv"
+    assert "cannot write" in rekey("translate", "out.csv", *options, code=1).stderr
+
+
+def test_escaped_line_ends_count_as_lines_and_stay_in_the_rejects(rekey):
+    content = b"id,t\n1,a\\\nb\n2,c\\\r\n3,d\\\r\\\ne\nx,f\\\ng\n"
+    result = translate(rekey, content, "--backslash", "--max-rejects", "1", code=3)
+    assert "in.csv:8: " in result.stderr and rekey.read(REJECTS) == b"id,t\nx,f\\\ng\n"
+
+
+def test_verify_counts_the_rows_too(rekey):
+    translate(rekey, "id\n1\nx\n\n2\n", "--expect-rows", "3", "--max-rejects", "1", code=3)
+    rekey("verify", "in.csv", "out.csv", *ORDER, "--expect-rows", "3")
+    result = rekey("verify", "in.csv", "out.csv", *ORDER, "--expect-rows", "4", code=1)
+    assert "not the 4 of --expect-rows" in result.stderr
 
 
 # ---- The same faults where a large file is cut into chunks ----
@@ -374,7 +495,7 @@ def test_one_past_a_limit_fails_the_file(rekey, start, unit, count, says):
 def test_a_row_of_gigabytes_fails_before_it_is_read(rekey, start, unit):
     archive = gzip.compress(start) + gzip.compress(unit * MIB) * 4000
     stderr = refuse(rekey, archive, name="in.csv.gz", preexec_fn=cap_memory_and_time)
-    assert "over the limit of 16 MiB" in stderr
+    assert ("over the limit of 16 MiB" if start else "binary file") in stderr
 
 
 @pytest.mark.slow

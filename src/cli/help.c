@@ -1,5 +1,7 @@
 #include "cli/help.h"
 
+#include "rewrite/doubts.h"
+
 #include <stdio.h>
 
 enum {
@@ -58,11 +60,32 @@ static void print_option(const struct option_spec *spec) {
     print_wrapped(spec->help, column, HELP_COLUMN);
 }
 
+static bool command_has_doubt(const struct command *command, const struct check *check) {
+    bool allows = false, translates = false;
+    for (const enum option_id *id = command->options; *id; id++) {
+        allows |= *id == OPTION_ALLOW;
+        translates |= *id == OPTION_ID;
+    }
+    return allows && (translates || !check->needs_plan);
+}
+
+static void print_doubts(const struct command *command) {
+    const char *heading = "\nDoubts, which stop a file unless --allow names them:\n";
+    for (size_t i = 0; i < DOUBT_COUNT; i++) {
+        if (!command_has_doubt(command, CHECKS[i]))
+            continue;
+        fputs(heading, stdout);
+        heading = "";
+        print_wrapped(CHECKS[i]->help, printf("  %s ", CHECKS[i]->name), HELP_COLUMN);
+    }
+}
+
 void help_print_command(const struct command *command) {
     printf("Usage: rekey %s %s\n\n", command->name, command->synopsis);
     print_wrapped(command->description, 0, 0);
     puts("\nOptions:");
     for (const enum option_id *id = command->options; *id; id++)
         print_option(&OPTIONS[*id]);
+    print_doubts(command);
     print_examples(command->examples);
 }

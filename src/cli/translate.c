@@ -4,7 +4,7 @@
 static bool run_translate(struct run *run, const struct arguments *arguments, rekey_error *error) {
     struct translate_request request = {arguments->operands, arguments->destination,
                                         arguments->columns, arguments->store};
-    return translate(run, &request, error);
+    return doubts_check_names(run->options->allowed, error) && translate(run, &request, error);
 }
 
 const struct command TRANSLATE_COMMAND = {

@@ -1,5 +1,7 @@
 #include "csv/chunker.h"
 
+#include "csv/cell.h"
+
 #include <inttypes.h>
 
 void chunker_rewind(struct chunker *chunker, char delimiter, bool last) {
@@ -7,6 +9,7 @@ void chunker_rewind(struct chunker *chunker, char delimiter, bool last) {
     buffer_free(&chunker->carry);
     chunker->delimiter = delimiter;
     chunker->line = 1;
+    chunker->bytes_given = 0;
     chunker->bytes_per_quota = 0;
     chunker->source_ended = chunker->malformed = false;
 }
@@ -50,10 +53,11 @@ static const char *obstacle(const struct chunker *chunker, const struct csv_chun
     bool too_long = chunk->bytes.size > scan->start + CSV_ROW_MAX_BYTES + strlen("\r");
     if (scan->fault == CSV_BROKEN_QUOTE)
         return "a quoted field opens here, runs over a line end and does not close properly, so no "
-               "later row can be trusted; close the quote, and double any quote inside it";
+               "later row can be trusted; close the quote and double any quote inside it, or if "
+               "quotes are only text here, add --no-quotes";
     if (scan->fault == CSV_IN_QUOTES && chunker->source_ended)
-        return "a quoted field opens here and never closes; close the quote, or check whether the "
-               "file is cut off";
+        return "a quoted field opens here and never closes; close the quote, check whether the "
+               "file is cut off, or if quotes are only text here, add --no-quotes";
     if (scan->fault == CSV_IN_QUOTES && too_long)
         return "a quoted field opens here and takes the row over the limit of 16 MiB; is its "
                "closing quote missing?";
@@ -63,7 +67,8 @@ static const char *obstacle(const struct chunker *chunker, const struct csv_chun
 static bool fail_malformed(struct chunker *chunker, const struct csv_chunk *chunk, size_t offset,
                            const char *why, rekey_error *error) {
     chunker->malformed = true;
-    error_set(error, REKEY_FAILED, "%s", why);
+    struct slice near = slice_head(slice_from(buffer_slice(&chunk->bytes), offset), 4 * KIB);
+    error_set(error, REKEY_FAILED, "%s%s", why, backslash_hint(chunker->quoting, near));
     return fail_at(chunker, chunk, offset, error);
 }
 
@@ -77,6 +82,7 @@ static bool scan_until_a_row(struct chunker *chunker, struct chunk_size size,
         bool marked =
             chunker->line == 1 && slice_starts_with(buffer_slice(&chunk->bytes), BYTE_ORDER_MARK);
         struct csv_scan scan = {.delimiter = chunker->delimiter,
+                                .quoting = chunker->quoting,
                                 .start = marked ? BYTE_ORDER_MARK.size : 0,
                                 .max_rows = size.rows,
                                 .at_end = chunker->source_ended};
@@ -117,6 +123,9 @@ bool chunker_next(struct chunker *chunker, struct chunk_size size, struct csv_ch
     chunk->first_line = chunker->line;
     chunk->last = chunker->source_ended && !chunker->carry.size;
     chunker->line += rest->line;
+    chunker->bytes_given += rest->start;
+    chunk->file_size =
+        chunker->source.codec ? chunker->bytes_given : chunker->source.input.position;
     /* Reading far more than the quota of rows can use would only be copied from chunk to chunk. */
     chunker->bytes_per_quota = chunk->row_count == size.rows ? rest->start + rest->start / 8 : 0;
     return buffer_check(&chunker->carry, error);

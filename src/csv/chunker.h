@@ -8,8 +8,9 @@ struct chunker {
     struct source source;
     const char *name; /* for messages */
     char delimiter;
+    struct quoting quoting;
     struct buffer carry; /* read, but in no chunk yet */
-    uint64_t line;
+    uint64_t line, bytes_given;
     size_t bytes_per_quota; /* the bytes that last filled a chunk's quota of rows; 0 if none did */
     bool source_ended;
     bool malformed; /* the last failure lay in the text as this delimiter splits it */

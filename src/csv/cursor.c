@@ -27,7 +27,10 @@ static bool repeats_header(const struct cursor *cursor) {
     const struct csv_header *header = &cursor->layout->header;
     if (slice_equal(cursor_bytes(cursor), buffer_slice(&header->bytes)))
         return true;
-    for (size_t i = 0; i < header->column_count; i++) {
+    if (cursor->cell_count != header->column_count &&
+        cursor->cell_count + cursor->layout->trailing_delimiter != header->column_count)
+        return false;
+    for (size_t i = 0; i < cursor->cell_count; i++) {
         struct slice cell = as_name(cursor, i), name = header_name(header, i);
         /* In a single column, too little else would tell an ID from a respelt header. */
         if (!slice_equal(cell, name) && !(header->column_count > 1 && names_are_alike(cell, name)))
@@ -36,50 +39,68 @@ static bool repeats_header(const struct cursor *cursor) {
     return true;
 }
 
-static bool names_every_wanted_column(const struct cursor *cursor) {
+static bool has_cell(const struct cursor *cursor, bool (*matches)(struct slice, struct slice),
+                     struct slice name) {
+    for (size_t column = 0; column < cursor->cell_count; column++)
+        if (matches(as_name(cursor, column), name))
+            return true;
+    return false;
+}
+
+static bool is_other_header(const struct cursor *cursor, bool starts_with_name) {
     const struct layout *layout = cursor->layout;
-    for (size_t i = 0; i < vector_count(&layout->wanted); i++) {
+    size_t count = vector_count(&layout->wanted);
+    for (size_t i = 0; i < count; i++) {
         struct slice name = header_name(&layout->header, layout->wanted.items[i]);
-        size_t column = 0;
-        while (column < cursor->cell_count && !slice_equal(as_name(cursor, column), name))
-            column++;
-        if (column == cursor->cell_count)
+        /* "ID" alone is also a state and a country, and in a lone column, an ID. */
+        bool weak = cursor->cell_count == 1 || (count == 1 && name.size <= 2);
+        if (!has_cell(cursor, weak ? slice_equal : names_are_alike, name))
             return false;
     }
+    for (size_t column = 0; !starts_with_name && column < cursor->cell_count; column++)
+        if (as_name(cursor, column).size && is_digit(*as_name(cursor, column).data))
+            return false;
     return true;
 }
 
-/* For a row of the right width. */
-static enum row_kind kind_by_content(struct cursor *cursor) {
-    const struct layout *layout = cursor->layout;
-    struct slice first = as_name(cursor, layout->wanted.items[0]);
-    if ((!first.size || first.data[0] == '\x1a') &&
-        row_is_blank(csv_row_text(cursor->chunk, cursor->row), layout->header.delimiter))
-        return ROW_SKIPPED;
+static bool is_filler(const struct cursor *cursor) {
+    return row_is_filler(csv_row_text(cursor->chunk, cursor->row),
+                         cursor->layout->header.delimiter);
+}
 
+/* `otherwise`, unless the row is no data at all. Its first ID rules that out for nearly all. */
+static enum row_kind kind_by_content(struct cursor *cursor, enum row_kind otherwise) {
+    const struct layout *layout = cursor->layout;
+    struct slice first = as_name(cursor, size_min(layout->wanted.items[0], cursor->cell_count - 1));
     struct name_hint hint = name_hint(first);
-    if (!(layout->name_hints[hint.letter] & hint.length))
-        return ROW_DATA;
+    bool like_a_name = layout->name_hints[hint.letter] & hint.length;
+    if (!like_a_name && has_digit(first))
+        return otherwise;
+    if (is_filler(cursor))
+        return ROW_SKIPPED;
+    if (!layout->header.line || !(like_a_name || first.size))
+        return otherwise;
     csv_split(cursor->chunk, cursor->row, cursor->ends, CSV_MAX_COLUMNS);
     if (repeats_header(cursor))
         return ROW_SKIPPED;
-    return names_every_wanted_column(cursor) ? ROW_OTHER_HEADER : ROW_DATA;
+    return is_other_header(cursor, like_a_name && first.size) ? ROW_OTHER_HEADER : otherwise;
 }
 
 static enum row_kind kind_of_row(struct cursor *cursor) {
-    const struct csv_header *header = &cursor->layout->header;
+    const struct layout *layout = cursor->layout;
+    const struct csv_header *header = &layout->header;
     uint64_t line = cursor_line(cursor);
-    if (line <= header->line || line >= cursor->layout->footer_line)
+    if (line <= header->line || line >= layout->footer_line)
         return line == header->line ? ROW_HEADER : ROW_SKIPPED;
     if (cursor->row->text_after_quote)
         return ROW_TEXT_AFTER_QUOTE;
     cursor->cell_count =
         csv_split(cursor->chunk, cursor->row, cursor->ends, cursor->columns_needed);
-    if (cursor->cell_count == header->column_count)
-        return kind_by_content(cursor);
-    return row_is_blank(csv_row_text(cursor->chunk, cursor->row), header->delimiter)
-               ? ROW_SKIPPED
-               : ROW_WRONG_WIDTH;
+    bool fits =
+        cursor->cell_count == header->column_count &&
+        (!layout->trailing_delimiter ||
+         row_ends_in_delimiter(csv_row_text(cursor->chunk, cursor->row), header->delimiter));
+    return kind_by_content(cursor, fits ? ROW_DATA : ROW_WRONG_WIDTH);
 }
 
 bool cursor_next(struct cursor *cursor) {

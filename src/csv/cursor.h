@@ -8,7 +8,7 @@
 enum row_kind {
     ROW_DATA,
     ROW_HEADER,
-    ROW_SKIPPED, /* a title, a blank row, a repeat of the header, or the footer */
+    ROW_SKIPPED, /* a title, a blank row, a ruler, a repeat of the header, or the footer */
     /* The rest are bad rows. */
     ROW_WRONG_WIDTH,
     ROW_TEXT_AFTER_QUOTE,
@@ -37,8 +37,7 @@ bool cursor_next(struct cursor *cursor);
 
 /* Of a ROW_DATA, as it stands in the file; see cell.h. */
 static inline struct slice cursor_cell(const struct cursor *cursor, size_t column) {
-    uint32_t start = column ? cursor->ends[column - 1] + 1 : cursor->row->start;
-    return (struct slice){cursor->chunk->bytes.data + start, cursor->ends[column] - start};
+    return csv_cell(cursor->chunk, cursor->row, cursor->ends, column);
 }
 
 /* In the column that the `index`th wanted name matched. */

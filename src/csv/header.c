@@ -92,6 +92,31 @@ bool row_is_blank(struct slice row, char delimiter) {
     return true;
 }
 
+bool row_is_filler(struct slice row, char delimiter) {
+    bool has_rule = false;
+    for (size_t i = 0; i < row.size; i++) {
+        char c = row.data[i];
+        if (c == '-' || c == '=' || c == '+')
+            has_rule = true;
+        else if (c != delimiter && c != ' ' && c != '\t' && c != '"' && c != '\x1a')
+            return false;
+    }
+    return has_rule || row_is_blank(row, delimiter);
+}
+
+bool row_ends_in_delimiter(struct slice row, char delimiter) {
+    while (delimiter != ' ' && slice_ends_with(row, SLICE(" ")))
+        row.size--;
+    if (slice_ends_with(row, SLICE("\"\"")))
+        row.size -= 2;
+    return row.size && row.data[row.size - 1] == delimiter;
+}
+
+bool header_end_name(struct csv_header *header, rekey_error *error) {
+    vector_push(&header->name_ends, (uint32_t)header->name_text.size);
+    return buffer_check(&header->name_text, error) && vector_check(&header->name_ends, error);
+}
+
 void header_free(struct csv_header *header) {
     buffer_free(&header->bytes);
     buffer_free(&header->name_text);

@@ -33,4 +33,13 @@ void header_list(const struct csv_header *header, struct buffer *text);
 /* Nothing but delimiters and spaces, and the Ctrl-Z with which old programs end a file. */
 bool row_is_blank(struct slice row, char delimiter);
 
+/* Blank, or a ruler such as ----+---: no data, wherever it stands. */
+bool row_is_filler(struct slice row, char delimiter);
+
+/* Whether its last cell is empty, and not its only one. */
+bool row_ends_in_delimiter(struct slice row, char delimiter);
+
+/* Ends the column whose name was appended to `name_text`. */
+MUST_USE bool header_end_name(struct csv_header *header, rekey_error *error);
+
 void header_free(struct csv_header *header);

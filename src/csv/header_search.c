@@ -44,11 +44,6 @@ static void start_over(struct search *search, char delimiter) {
     search->chunk.last = false;
 }
 
-static bool end_name(struct csv_header *header, rekey_error *error) {
-    vector_push(&header->name_ends, (uint32_t)header->name_text.size);
-    return buffer_check(&header->name_text, error) && vector_check(&header->name_ends, error);
-}
-
 static bool read_candidate(struct search *search, const struct csv_row *row, rekey_error *error) {
     const struct csv_chunk *chunk = &search->chunk;
     struct csv_header *header = &search->candidate;
@@ -67,7 +62,7 @@ static bool read_candidate(struct search *search, const struct csv_row *row, rek
         if (!row->text_after_quote && !cell_decode(&search->decoder, name, &name, error))
             return false;
         buffer_append_slice(&header->name_text, slice_trim(name));
-        if (!end_name(header, error))
+        if (!header_end_name(header, error))
             return false;
     }
     return true;
@@ -117,7 +112,7 @@ static bool try_delimiter(struct search *search, char delimiter, rekey_error *er
         }
         if (!row || (is_found(search) && search->chunk.first_line + row->line > search->best->line))
             break;
-        if (!row_is_blank(csv_row_text(&search->chunk, row), delimiter) &&
+        if (!row_is_filler(csv_row_text(&search->chunk, row), delimiter) &&
             !consider(search, row, error))
             return false;
     }
@@ -129,7 +124,7 @@ static const char *hint_for(const struct csv_header *nearest) {
     if (memchr(row.data, '\0', row.size))
         return "it has NUL bytes: if it is UTF-16, add --encoding UTF-16LE or UTF-16BE";
     if (!text_is_utf8(row))
-        return "it is not UTF-8: name its encoding, as in --encoding windows-1252";
+        return "it is not UTF-8: name its encoding, as in --encoding " USUAL_ENCODINGS;
     return "check the name, or give --delimiter or --no-header";
 }
 
@@ -137,14 +132,35 @@ static bool fail_empty(const struct search *search, rekey_error *error) {
     return FAIL(error, "%s: the file is empty; did its export fail?", search->chunker->name);
 }
 
+/* Text has few control bytes, but for UTF-16, in which every second one may be NUL. */
+static bool is_binary(struct slice start, char delimiter) {
+    size_t controls = 0, nuls[2] = {0};
+    for (size_t i = 0; i < start.size; i++) {
+        char c = start.data[i];
+        nuls[i % 2] += !c;
+        controls += !c || ((uint8_t)c < ' ' && c != delimiter && !strchr("\t\n\f\r", c));
+    }
+    size_t most = size_max(nuls[0], nuls[1]), fewest = size_min(nuls[0], nuls[1]);
+    bool is_wide = most > start.size / 5 && fewest <= most / 10;
+    return !is_wide && controls > 3 + start.size / 20 && (most || !text_is_utf8(start));
+}
+
 /* Names what the file is, if its first bytes show that it is no text at all. */
-static bool check_signature(struct search *search, rekey_error *error) {
+static bool check_is_text(struct search *search, char delimiter, rekey_error *error) {
     struct buffer *start = &search->chunk.bytes;
     start_over(search, ',');
     buffer_clear(start);
-    if (!source_read(&search->chunker->source, start, 64, error))
-        return false;
-    if (format_check_is_text(buffer_slice(start), error))
+    /* A pipe gives its first few bytes by themselves. */
+    for (size_t before = SIZE_MAX;
+         start->size != before && start->size < KIB &&
+         !(start->size && source_has_stalled(&search->chunker->source));) {
+        before = start->size;
+        if (!source_read(&search->chunker->source, start, KIB, error))
+            return false;
+    }
+    if (format_check_is_text(buffer_slice(start), error) &&
+        (!is_binary(buffer_slice(start), delimiter) ||
+         FAIL(error, "this is a binary file, and no text; export it as CSV")))
         return true;
     error_prefix(error, "%s: ", search->chunker->name);
     return false;
@@ -152,7 +168,7 @@ static bool check_signature(struct search *search, rekey_error *error) {
 
 static bool fail_not_found(struct search *search, rekey_error *error) {
     const struct csv_header *nearest = search->best;
-    if (!check_signature(search, error))
+    if (!check_is_text(search, 0, error))
         return false;
     if (search->fault.status && nearest->column_count < 2) {
         *error = search->fault;
@@ -182,6 +198,9 @@ static bool find(struct search *search, struct slice delimiters, rekey_error *er
             return false;
     if (!is_found(search))
         return fail_not_found(search, error);
+    /* Binary formats hold their column names too, between line ends that are there by chance. */
+    if (search->best->line > 1 && !check_is_text(search, search->best->delimiter, error))
+        return false;
     return !search->rival_delimiter ||
            FAIL(error,
                 "%s:%" PRIu64 ": the header could be split on '%c' or on '%c'; choose with "
@@ -199,14 +218,15 @@ static void search_free(struct search *search) {
 
 bool header_find(struct chunker *chunker, char delimiter, struct words wanted,
                  struct csv_header *header, rekey_error *error) {
-    struct search search = {.chunker = chunker, .wanted = wanted, .best = header};
+    struct search search = {
+        .chunker = chunker, .wanted = wanted, .decoder.quoting = chunker->quoting, .best = header};
     bool ok = find(&search, delimiter ? (struct slice){&delimiter, 1} : SLICE(",;\t|"), error);
     search_free(&search);
     return ok;
 }
 
 static bool number_columns(struct search *search, struct csv_header *header, rekey_error *error) {
-    if (!check_signature(search, error))
+    if (!check_is_text(search, header->delimiter, error))
         return false;
     start_over(search, header->delimiter);
     const struct csv_row *row;
@@ -216,12 +236,12 @@ static bool number_columns(struct search *search, struct csv_header *header, rek
             return false;
         if (!row)
             return fail_empty(search, error);
-    } while (row_is_blank(csv_row_text(&search->chunk, row), header->delimiter));
+    } while (row_is_filler(csv_row_text(&search->chunk, row), header->delimiter));
 
     header->column_count = csv_split(&search->chunk, row, NULL, 0);
     for (size_t i = 1; i <= header->column_count; i++) {
         buffer_printf(&header->name_text, "%zu", i);
-        if (!end_name(header, error))
+        if (!header_end_name(header, error))
             return false;
     }
     return true;

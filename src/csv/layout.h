@@ -3,10 +3,13 @@
 
 #include "base/vector.h"
 #include "csv/header.h"
+#include "csv/quoting.h"
 
 struct layout {
     const char *name; /* for messages */
     struct csv_header header;
+    struct quoting quoting;
+    bool trailing_delimiter;  /* rows end in one, and the header was given a last column for it */
     uint64_t footer_line;     /* where the footer starts */
     VECTOR(size_t) wanted;    /* the column that each wanted name matched */
     uint32_t name_hints[256]; /* by first letter, the lengths of the header's names */

@@ -2,6 +2,7 @@
 
 #include "csv/header_search.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 struct reader {
@@ -12,6 +13,8 @@ struct reader {
 
 bool reader_open(struct location location, const struct reader_options *options,
                  const struct runtime *runtime, struct reader **opened, rekey_error *error) {
+    if (options->backslash && options->delimiter == '\\')
+        return FAIL_AS(error, REKEY_USAGE, "with --backslash, a backslash cannot be the delimiter");
     struct reader *reader = malloc(sizeof *reader);
     if (!reader)
         return FAIL_MEMORY(error);
@@ -19,6 +22,8 @@ bool reader_open(struct location location, const struct reader_options *options,
     *reader = (struct reader){
         *options, .chunker.name = name,
         .layout = {name, .header.delimiter = options->delimiter, .footer_line = UINT64_MAX}};
+    reader->chunker.quoting = reader->layout.quoting =
+        (struct quoting){options->no_quotes, options->backslash};
     if (!source_open(&reader->chunker.source, location, options->encoding, runtime, error)) {
         reader_close(reader);
         return false;
@@ -105,6 +110,59 @@ static bool find_footer(struct reader *reader, size_t row_count, rekey_error *er
     return ok;
 }
 
+/* What all the first rows have in common. */
+struct widths {
+    size_t rows;
+    bool one_more, one_fewer;
+};
+
+static void measure_row(const struct layout *layout, const struct csv_chunk *chunk,
+                        const struct csv_row *row, struct widths *widths) {
+    const struct csv_header *header = &layout->header;
+    struct slice text = csv_row_text(chunk, row);
+    uint64_t line = chunk->first_line + row->line;
+    if (line <= header->line || line >= layout->footer_line ||
+        row_is_filler(text, header->delimiter) ||
+        names_are_alike(text, buffer_slice(&header->bytes)))
+        return;
+    size_t count = csv_split(chunk, row, NULL, 0);
+    widths->rows++;
+    widths->one_more &=
+        count == header->column_count + 1 && row_ends_in_delimiter(text, header->delimiter);
+    widths->one_fewer &= count == header->column_count - 1;
+}
+
+/* Where all the first rows differ from the header in the same way, it is the odd one out. */
+static bool compare_widths(struct reader *reader, rekey_error *error) {
+    const size_t enough = 100;
+    struct layout *layout = &reader->layout;
+    struct csv_header *header = &layout->header;
+    struct widths widths = {.one_more = true, .one_fewer = true};
+    struct csv_chunk chunk = {0};
+    bool ok = true;
+    reader_rewind(reader, false);
+    while (ok && !chunk.last && widths.rows < enough && (widths.one_more || widths.one_fewer)) {
+        ok = reader_next(reader, (struct chunk_size){4 * KIB, enough - widths.rows}, &chunk, error);
+        for (size_t i = 0; ok && i < chunk.row_count; i++)
+            measure_row(layout, &chunk, csv_chunk_rows(&chunk) + i, &widths);
+    }
+    csv_chunk_free(&chunk);
+    if (!ok && !reader->chunker.malformed) /* which will come up again, in its turn */
+        return false;
+    if (widths.one_fewer && widths.rows > 1)
+        return FAIL(error,
+                    "%s:%" PRIu64 ": the header has %zu fields, but each of the first %zu rows has "
+                    "%zu; mend the header (%s)",
+                    layout->name, header->line, header->column_count, widths.rows,
+                    header->column_count - 1,
+                    header_name(header, header->column_count - 1).size
+                        ? "remove the name that has no column, or quote one that holds a separator"
+                        : "remove the separator at its end");
+    layout->trailing_delimiter = widths.one_more && widths.rows;
+    header->column_count += layout->trailing_delimiter;
+    return !layout->trailing_delimiter || header_end_name(header, error);
+}
+
 bool reader_survey(struct reader *reader, struct words wanted, rekey_error *error) {
     const struct reader_options *options = &reader->options;
     struct csv_header *header = &reader->layout.header;
@@ -125,7 +183,8 @@ bool reader_survey(struct reader *reader, struct words wanted, rekey_error *erro
         reader->layout.name_hints[hint.letter] |= hint.length;
     }
     return vector_check(&reader->layout.wanted, error) &&
-           (!options->skip_footer || find_footer(reader, options->skip_footer, error));
+           (!options->skip_footer || find_footer(reader, options->skip_footer, error)) &&
+           (options->no_header || compare_widths(reader, error));
 }
 
 void reader_close(struct reader *reader) {

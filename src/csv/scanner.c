@@ -1,7 +1,8 @@
 /* Each block of 64 bytes becomes masks with one bit per byte. A running XOR over the quote mask
  * then marks everything inside quotes, doubled quotes included, with no branches. That would be
  * wrong after a quote that is only text (27" screen), so each quote that seems to open a field is
- * checked, and one that does not is struck from the mask before the XOR is taken again. */
+ * checked, and one that does not is struck from the mask before the XOR is taken again.
+ * A byte that a backslash escapes is struck from every mask first. */
 #include "csv/scanner.h"
 
 #include <simde/x86/sse2.h>
@@ -25,7 +26,7 @@ struct scanner {
 
     /* About the last byte of the block before. */
     uint64_t was_inside; /* all ones or none */
-    uint64_t was_boundary, was_closing_quote, was_return;
+    uint64_t was_boundary, was_closing_quote, was_return, was_escape;
 };
 
 static uint64_t mask_of(const simde__m128i parts[4], char wanted) {
@@ -50,6 +51,19 @@ static uint64_t running_xor(uint64_t bits) {
     return bits;
 }
 
+/* The bytes that follow an odd number of backslashes. Subtracting a run from the alternating bits
+ * turns every second bit from its start on, and that of the byte after it if the run is odd. */
+static uint64_t find_escaped(struct scanner *scanner, const char *block) {
+    const uint64_t odd_bits = 0xaaaaaaaaaaaaaaaa;
+    simde__m128i parts[4];
+    memcpy(parts, block, BLOCK);
+    uint64_t backslashes = mask_of(parts, '\\') & ~scanner->was_escape;
+    uint64_t turned = ((backslashes << 1 | odd_bits) - backslashes) ^ odd_bits;
+    uint64_t escaped = turned ^ (backslashes | scanner->was_escape);
+    scanner->was_escape = (turned & backslashes) >> 63;
+    return escaped;
+}
+
 static size_t lowest_bit(uint64_t bits) {
     return (size_t)__builtin_ctzll(bits);
 }
@@ -61,9 +75,16 @@ static size_t count_bits(uint64_t bits) {
     return ((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56;
 }
 
+static bool is_escaped(const struct scanner *scanner, size_t at) {
+    size_t start = at;
+    while (scanner->scan->quoting.backslash && start && scanner->bytes[start - 1] == '\\')
+        start--;
+    return (at - start) % 2;
+}
+
 static bool is_boundary(const struct scanner *scanner, size_t at) {
     char c = scanner->bytes[at];
-    return c == scanner->scan->delimiter || c == '\n' || c == '\r';
+    return (c == scanner->scan->delimiter || c == '\n' || c == '\r') && !is_escaped(scanner, at);
 }
 
 static bool is_space(const struct scanner *scanner, size_t at) {
@@ -136,10 +157,17 @@ static bool end_row(struct scanner *scanner, size_t at) {
 
 static bool scan_block(struct scanner *scanner, size_t base) {
     struct masks masks = classify(scanner->bytes + base, scanner->scan->delimiter);
+    uint64_t escaped_ends = 0;
+    if (scanner->scan->quoting.backslash) {
+        uint64_t escaped = find_escaped(scanner, scanner->bytes + base);
+        escaped_ends = (masks.returns | masks.feeds) & escaped;
+        masks = (struct masks){masks.quotes & ~escaped, masks.delimiters & ~escaped,
+                               masks.returns & ~escaped, masks.feeds & ~escaped};
+    }
     uint64_t boundaries = masks.delimiters | masks.returns | masks.feeds;
     uint64_t line_ends =
         masks.returns | (masks.feeds & ~(masks.returns << 1 | scanner->was_return));
-    uint64_t quotes = masks.quotes;
+    uint64_t quotes = scanner->scan->quoting.no_quotes ? 0 : masks.quotes;
     uint64_t inside = find_inside(scanner, base, &quotes, boundaries);
     uint64_t closing = quotes & ~inside;
     uint64_t after_quote = (closing << 1 | scanner->was_closing_quote) & ~(boundaries | quotes);
@@ -150,10 +178,12 @@ static bool scan_block(struct scanner *scanner, size_t base) {
     scanner->was_closing_quote = closing >> 63;
     scanner->was_return = masks.returns >> 63;
 
-    for (uint64_t events = line_ends | after_quote; events; events &= events - 1) {
+    for (uint64_t events = line_ends | escaped_ends | after_quote; events; events &= events - 1) {
         uint64_t event = events & -events;
         size_t at = base + lowest_bit(event);
-        if (event & inside)
+        if (event & escaped_ends) /* the LF of a CRLF is an event of its own here */
+            scanner->line += memcmp(scanner->bytes + at, "\r\n", 2) != 0;
+        else if (event & inside)
             scanner->line++;
         else if (!(event & after_quote ? check_after_quote : end_row)(scanner, at))
             return false;
@@ -165,12 +195,11 @@ bool csv_scan(struct csv_chunk *chunk, struct csv_scan *scan, rekey_error *error
     size_t size = chunk->bytes.size, max_rows = size_min(scan->max_rows, size + 1);
     vector_clear(&chunk->separators);
     vector_clear(&chunk->rows);
-    /* Later stages may read a block past any cell too. */
-    if (!buffer_reserve(&chunk->bytes, BLOCK) ||
+    if (!buffer_reserve(&chunk->bytes, CSV_PADDING) ||
         !vector_reserve(&chunk->separators, size / BLOCK + 1) ||
         !vector_reserve(&chunk->rows, max_rows + 1))
         return FAIL_MEMORY(error);
-    memset(chunk->bytes.data + size, 0, BLOCK);
+    memset(chunk->bytes.data + size, 0, CSV_PADDING);
 
     struct csv_row *rows = chunk->rows.items;
     struct scanner scanner = {.bytes = chunk->bytes.data,
@@ -211,6 +240,10 @@ size_t csv_split(const struct csv_chunk *chunk, const struct csv_row *row, uint3
     if (count < room)
         ends[count] = row->end;
     return count + 1;
+}
+
+size_t csv_column_at(const struct csv_chunk *chunk, const struct csv_row *row, uint32_t offset) {
+    return csv_split(chunk, &(struct csv_row){.start = row->start, .end = offset}, NULL, 0) - 1;
 }
 
 size_t count_line_ends(struct slice text) {

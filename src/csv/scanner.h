@@ -5,9 +5,11 @@
 #pragma once
 
 #include "base/vector.h"
+#include "csv/quoting.h"
 
 #define CSV_ROW_MAX_BYTES (16 * MIB)
 #define CSV_MAX_COLUMNS 16384
+#define CSV_PADDING 128 /* this many bytes may be read past the end of a chunk */
 
 /* A chunk passes `bytes` only to finish its first row. */
 struct chunk_size {
@@ -31,7 +33,8 @@ struct csv_chunk {
     VECTOR(struct csv_row) rows; /* room for each row, then one for where they end */
     size_t row_count;
     uint64_t first_line;
-    bool last; /* of its file */
+    bool last;          /* of its file */
+    uint64_t file_size; /* in the last: unpacked, but in its own encoding where that is known */
 };
 
 enum csv_fault {
@@ -42,6 +45,7 @@ enum csv_fault {
 
 struct csv_scan {
     char delimiter;
+    struct quoting quoting;
     size_t start;    /* of the first row */
     size_t max_rows; /* above 0 */
     bool at_end;     /* no more bytes will come, so the last row needs no line end */
@@ -76,6 +80,16 @@ static inline struct slice csv_row_text(const struct csv_chunk *chunk, const str
  * many cells there are. */
 size_t csv_split(const struct csv_chunk *chunk, const struct csv_row *row, uint32_t *ends,
                  size_t room);
+
+/* As it stands in the file, given the ends that csv_split() wrote. */
+static inline struct slice csv_cell(const struct csv_chunk *chunk, const struct csv_row *row,
+                                    const uint32_t *ends, size_t column) {
+    uint32_t start = column ? ends[column - 1] + 1 : row->start;
+    return (struct slice){chunk->bytes.data + start, ends[column] - start};
+}
+
+/* The column in which a byte of the row lies. */
+size_t csv_column_at(const struct csv_chunk *chunk, const struct csv_row *row, uint32_t offset);
 
 size_t count_line_ends(struct slice text);
 

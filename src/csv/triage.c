@@ -47,8 +47,16 @@ static const char *delimiter_name(char delimiter) {
 static const char *explain(const struct cursor *cursor, struct buffer *reason) {
     const struct csv_header *header = &cursor->layout->header;
     if (cursor->kind == ROW_TEXT_AFTER_QUOTE) {
-        buffer_printf(reason, "text follows a closing quote (within quotes, write a quote twice)");
+        buffer_printf(reason, "text follows a closing quote (within quotes, write a quote twice; "
+                              "if quotes are only text here, add --no-quotes)");
         return "text after a closing quote";
+    }
+    if (cursor->cell_count == header->column_count) {
+        buffer_printf(reason,
+                      "the first rows end in a separator, but this one has a value after it (quote "
+                      "values that contain %s)",
+                      delimiter_name(header->delimiter));
+        return "wrong number of fields";
     }
     buffer_printf(reason, "expected %zu field%s, found %zu ", header->column_count,
                   plural(header->column_count), cursor->cell_count);
@@ -67,8 +75,16 @@ bool triage_take_other(struct triage *triage, const struct cursor *cursor, rekey
                     ": this is a second header, with other columns (split the file here)",
                     cursor->layout->name, cursor_line(cursor));
     triage->counts.skipped += cursor->kind == ROW_SKIPPED;
-    if (row_is_bad(cursor->kind))
-        triage_reject(triage, cursor->chunk, cursor->row, explain(cursor, &triage->reasons));
+    if (!row_is_bad(cursor->kind))
+        return true;
+    const char *cause = explain(cursor, &triage->reasons);
+    /* An escaped line end leaves its backslash in the row before. */
+    struct slice row = cursor_bytes(cursor);
+    size_t before = size_min(cursor->row->start, strlen("\\\r\n"));
+    buffer_printf(&triage->reasons, "%s",
+                  backslash_hint(cursor->layout->quoting,
+                                 (struct slice){row.data - before, row.size + before}));
+    triage_reject(triage, cursor->chunk, cursor->row, cause);
     return true;
 }
 

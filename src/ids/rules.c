@@ -1,7 +1,11 @@
 #include "ids/rules.h"
 
 #include "base/text.h"
+#include "base/uuid.h"
+#include "io/source.h"
 
+#include <strings.h>
+#include <unictype.h>
 #include <unistr.h>
 
 static size_t digit_span(struct slice text) {
@@ -60,11 +64,46 @@ static struct slice without_text_formula(struct slice text) {
     return text;
 }
 
-bool is_missing_word(struct slice text) {
+/* No store has ever mapped one of these. */
+static bool is_never_an_id(struct slice text) {
     const struct slice words[] = {SLICE(""),    SLICE("NULL"), SLICE("null"), SLICE("\\N"),
                                   SLICE("NA"),  SLICE("N/A"),  SLICE("n/a"),  SLICE("NaN"),
                                   SLICE("nan"), SLICE("None")};
     return text.size <= 4 && is_one_of(text, words, COUNT_OF(words));
+}
+
+/* Removes a pair of marks from around `text`, if it has one of `pairs`. */
+static bool take_around(struct slice *text, const char *pairs) {
+    for (; text->size >= 2 && *pairs; pairs += 2) {
+        if (text->data[0] == pairs[0] && text->data[text->size - 1] == pairs[1]) {
+            *text = (struct slice){text->data + 1, text->size - 2};
+            return true;
+        }
+    }
+    return false;
+}
+
+/* -, ? and ..., but not ###, which is a number that did not fit its column. */
+static bool is_placeholder(struct slice text) {
+    for (int count = 0; text.size; count++) {
+        ucs4_t mark;
+        int length = u8_mbtouc(&mark, (const uint8_t *)text.data, text.size);
+        if (count == 3 || mark == '#' ||
+            !(mark < 0x80 ? uc_is_punct(mark) : uc_is_property_punctuation(mark)))
+            return false;
+        text = slice_from(text, (size_t)length);
+    }
+    return true;
+}
+
+bool is_missing_word(struct slice text) {
+    const struct slice words[] = {SLICE("\\\\N"), SLICE("<NA>"), SLICE("undefined")};
+    if (text.size > SLICE("undefined").size || (text.size && is_digit(text.data[text.size - 1])))
+        return false;
+    if (is_never_an_id(text) || is_one_of(text, words, COUNT_OF(words)) || is_placeholder(text))
+        return true;
+    take_around(&text, "()<>[]");
+    return text.size == 4 && strncasecmp(text.data, "null", 4) == 0;
 }
 
 /* 1.23E+11. Without the exponent's sign it may well be hexadecimal. */
@@ -177,7 +216,8 @@ static enum id_verdict judge_digits(const struct kind *kind, struct slice digits
     return digits.size <= ID_MAX_DIGITS ? ID_GOOD : ID_TOO_MANY_DIGITS;
 }
 
-enum id_verdict id_from_cell(const struct kind *kind, struct slice cell, struct slice *id) {
+static enum id_verdict judge(const struct kind *kind, bool (*is_missing)(struct slice),
+                             struct slice cell, struct slice *id) {
     bool numeric = kind->rule != REKEY_TEXT;
     *id = cell;
     if (numeric && cell.size && cell.data[0] != '0' && digit_span(cell) == cell.size)
@@ -185,7 +225,7 @@ enum id_verdict id_from_cell(const struct kind *kind, struct slice cell, struct 
 
     struct slice text = without_padding(cell);
     *id = text = numeric ? without_text_formula(text) : text;
-    if (is_missing_word(text) || is_null_token(kind, text))
+    if (is_missing(text) || is_null_token(kind, text))
         return ID_MISSING;
 
     struct slice number = text, digits;
@@ -206,11 +246,71 @@ enum id_verdict id_from_cell(const struct kind *kind, struct slice cell, struct 
     return verdict == ID_GOOD && kind->rule == REKEY_INTEGER ? ID_NOT_INTEGER : verdict;
 }
 
+enum id_verdict id_from_cell(const struct kind *kind, struct slice cell, struct slice *id) {
+    return judge(kind, is_missing_word, cell, id);
+}
+
 enum id_verdict id_as_stored(const struct kind *kind, struct slice cell, struct slice *id) {
     struct kind without_tokens = *kind;
     without_tokens.null_count = 0;
-    return id_from_cell(&without_tokens, cell, id);
+    return judge(&without_tokens, is_never_an_id, cell, id);
 }
+
+/* ---- Doubtful IDs ---- */
+
+static bool take_wide_digit(struct slice *text) {
+    struct slice rest = *text;
+    if (!take(&rest, SLICE("\xef\xbc")) || !rest.size || ((uint8_t)*rest.data - 0x90U) > 9)
+        return false;
+    *text = slice_from(rest, 1);
+    return true;
+}
+
+/* For a text that is no plain number. 12e45 may well be hexadecimal, and 12.5 a part of order 12.
+ */
+static bool is_dressed_number(struct slice text) {
+    bool dressed =
+        take_around(&text, "''\"\"``") || take(&text, SLICE("`")) || take(&text, SLICE("+"));
+    size_t digits = take_digits(&text);
+    for (; take_wide_digit(&text); digits += 1 + take_digits(&text))
+        dressed = true;
+    if (!digits || !take_decimal_mark(&text))
+        return digits && dressed && !text.size;
+    if (!take_digits(&text))
+        return !text.size;
+    if (take(&text, SLICE("E")) || take(&text, SLICE("e")))
+        return take_digits(&text) && !text.size;
+    return dressed && !text.size;
+}
+
+/* 2024/17 and 2024-17 are single IDs, and so is 2024 17, where the lengths differ. */
+static bool is_list_of_numbers(struct slice text) {
+    bool listed = take_around(&text, "[]{}");
+    for (size_t first = 0;; listed = true) {
+        text = slice_trim(text);
+        size_t digits = take_digits(&text);
+        first = first ? first : digits;
+        text = slice_trim(text);
+        if (!digits || !text.size)
+            return first && listed && !text.size;
+        if (!take(&text, SLICE(";")) && !take(&text, SLICE(",")) && !take(&text, SLICE("|")) &&
+            digit_span(text) != first)
+            return false;
+    }
+}
+
+enum id_verdict id_doubt(struct slice id) {
+    size_t digits = digit_span(id);
+    if (digits == id.size)
+        return ID_GOOD;
+    if (uuid_from_text(id, &(struct uuid){0}))
+        return ID_IS_UUID;
+    if ((uint8_t)((id.data[digits] | 0x20) - 'a') < 26) /* as in most IDs that are no numbers */
+        return ID_GOOD;
+    return is_dressed_number(id) ? ID_DRESSED_NUMBER : is_list_of_numbers(id) ? ID_LIST : ID_GOOD;
+}
+
+/* ---- Messages ---- */
 
 static const struct {
     const char *cause, *reason;
@@ -227,7 +327,8 @@ static const struct {
                             "has more than 38 digits (such IDs need a kind with the rule text)"},
     [ID_TOO_LONG] = {"ID is too long", "is longer than 400 bytes (is this the right column?)"},
     [ID_NOT_UTF8] = {"not UTF-8",
-                     "is not UTF-8 (name the file's encoding, as in --encoding windows-1252)"},
+                     "is not UTF-8 (name the file's encoding, as in --encoding " USUAL_ENCODINGS
+                     ")"},
     [ID_CONTROL_CHARACTER] = {"control character in an ID",
                               "holds a control character (remove it)"},
     [ID_LIKE_OTHER_KIND] =
@@ -238,6 +339,12 @@ static const struct {
          "gives no scope, and each ID of this kind needs one (SCOPE/ID, as in de/1001)"},
     [ID_SLASH_IN_SCOPE] = {"slash in a scope",
                            "holds a /, which no scope may (is this the right column?)"},
+    [ID_DRESSED_NUMBER] = {"number in other dress",
+                           "is a number in other dress, and would not get that number's UUID "
+                           "(export IDs as plain digits)"},
+    [ID_LIST] = {"list of IDs",
+                 "is a list, and not one ID (to translate each, add --match 'COLUMN=\\d+')"},
+    [ID_IS_UUID] = {"ID is a UUID", "is a UUID (has this file been translated already?)"},
 };
 
 const char *id_cause(enum id_verdict verdict) {
@@ -246,10 +353,14 @@ const char *id_cause(enum id_verdict verdict) {
 
 void id_explain(const struct kind *kind, struct slice cell, enum id_verdict verdict,
                 struct buffer *reason) {
+    /* Widening the rule would only turn these into wrong mappings. */
+    struct slice text = without_text_formula(without_padding(cell));
+    if (verdict == ID_NOT_INTEGER && id_doubt(text) != ID_GOOD)
+        verdict = id_doubt(text);
     buffer_printf(reason, "%s %s", quoted(cell).text, VERDICTS[verdict].reason);
     if (verdict == ID_NOT_INTEGER)
         buffer_printf(reason,
-                      " (to allow such IDs: rekey init --kind %s:mixed; if it means no ID: "
-                      "rekey init --null %s=TOKEN)",
+                      " (if it means no ID: rekey init --null %s=TOKEN; if it is one: rekey init "
+                      "--kind %s:mixed, which cannot be undone)",
                       kind->name, kind->name);
 }

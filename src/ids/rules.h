@@ -23,15 +23,22 @@ enum id_verdict {
     ID_CONTROL_CHARACTER,
     ID_LIKE_OTHER_KIND,
     ID_NO_SCOPE,
-    ID_SLASH_IN_SCOPE
+    ID_SLASH_IN_SCOPE,
+    /* Only from id_doubt(). */
+    ID_DRESSED_NUMBER,
+    ID_LIST,
+    ID_IS_UUID
 };
 
 /* Judges a decoded cell. For ID_GOOD, `id` is the part of `cell` to store. */
 enum id_verdict id_from_cell(const struct kind *kind, struct slice cell, struct slice *id);
 
-/* The same without the kind's own tokens: one that was declared missing later does not undo the
- * mapping that it once got. */
+/* The same for an ID that may be in a store already: a word or token that came to count as missing
+ * later does not undo the mapping that it once got. */
 enum id_verdict id_as_stored(const struct kind *kind, struct slice cell, struct slice *id);
+
+/* Why an ID that the rule `mixed` accepts is probably a mistake, or else ID_GOOD. */
+enum id_verdict id_doubt(struct slice id);
 
 /* Appends why `cell` was rejected and what to try, as in: "1,234" could be ... */
 void id_explain(const struct kind *kind, struct slice cell, enum id_verdict verdict,

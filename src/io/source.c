@@ -1,6 +1,7 @@
 #include "io/source.h"
 
 #include <errno.h>
+#include <strings.h>
 
 #define BLOCK_SIZE (64 * KIB)
 
@@ -36,7 +37,11 @@ static bool read_converted(struct source *source, struct buffer *text, size_t si
         if (to > start)
             return true;
         if (invalid)
-            return FAIL(error, "these bytes are not %s; check --encoding", source->encoding);
+            return FAIL(
+                error,
+                "these bytes are not %s; check --encoding (usual ones are UTF-8, " USUAL_ENCODINGS
+                ")",
+                source->encoding);
 
         buffer_drop_front(&source->encoded, source->encoded_used);
         source->encoded_used = 0;
@@ -69,8 +74,18 @@ void source_rewind(struct source *source, bool last) {
         iconv(source->converter, NULL, NULL, NULL, NULL);
 }
 
+/* Files that are called Shift JIS are Microsoft's variant. The strict one lacks some of their
+ * characters, and would turn each backslash into a yen sign. */
+static const char *as_written_in_practice(const char *encoding) {
+    const char *const names[] = {"SHIFT_JIS", "SHIFT-JIS", "SJIS", "MS_KANJI", "CSSHIFTJIS"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcasecmp(encoding, names[i]) == 0)
+            return "CP932";
+    return encoding;
+}
+
 static bool open_converter(const char *encoding, iconv_t *converter) {
-    *converter = iconv_open("UTF-8", encoding);
+    *converter = iconv_open("UTF-8", as_written_in_practice(encoding));
     return (intptr_t)*converter != -1;
 }
 

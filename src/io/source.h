@@ -8,6 +8,10 @@
 
 #define BYTE_ORDER_MARK SLICE("\xef\xbb\xbf")
 
+/* For messages. */
+#define USUAL_ENCODINGS \
+    "windows-1252, windows-1250, windows-1251, SHIFT_JIS, GB18030, BIG5 or EUC-KR"
+
 struct source {
     struct input input;
 

@@ -1,5 +1,6 @@
 /* A build tool: prints the manual page or the bash completion, from the tables that --help uses. */
 #include "cli/help.h"
+#include "rewrite/doubts.h"
 
 #include <stdio.h>
 
@@ -50,6 +51,11 @@ static void print_manual(void) {
     print_roff_line(".PP\n.EX\n", PROGRAM_EXAMPLES, ".EE\n.SH COMMANDS");
     for (const struct command *const *command = COMMANDS; *command; command++)
         print_roff_command(*command);
+    puts(".SH DOUBTS\nEach stops a file, unless \\fB\\-\\-allow\\fR names it.");
+    for (size_t i = 0; i < DOUBT_COUNT; i++) {
+        print_roff_line(".TP\n.B ", CHECKS[i]->name, "");
+        print_roff_line("", CHECKS[i]->help, "");
+    }
     puts(".SH EXIT STATUS");
     for (const struct exit_code_meaning *entry = EXIT_CODE_MEANINGS; entry->meaning; entry++)
         printf(".TP\n.B %d\n%s\n", entry->code, entry->meaning);
@@ -76,7 +82,10 @@ static void print_completion(void) {
         print_option_names(*command);
         puts("' ;;");
     }
-    fputs("    esac\n    local name\n    for name in --help --version", stdout);
+    fputs("    esac\n    [[ $before == *' --allow ' ]] && offers='", stdout);
+    for (size_t i = 0; i < DOUBT_COUNT; i++)
+        printf(" %s", CHECKS[i]->name);
+    fputs("'\n    local name\n    for name in --help --version", stdout);
     for (const struct command *const *command = COMMANDS; *command; command++)
         printf(" '%s'", (*command)->name);
     puts("; do\n"

@@ -8,15 +8,15 @@ struct buffer *batch_blame(struct batch *batch, size_t id_index) {
     return &batch->triage.reasons;
 }
 
-static const struct csv_row *row_at(const struct csv_chunk *chunk, uint32_t offset) {
-    const struct csv_row *row = csv_chunk_rows(chunk);
-    for (size_t count = chunk->row_count; count > 1; count -= count / 2)
-        row += row[count / 2].start <= offset ? count / 2 : 0;
+const struct csv_row *batch_row_of(const struct batch *batch, const struct span *span) {
+    const struct csv_row *row = csv_chunk_rows(batch->chunk);
+    for (size_t count = batch->chunk->row_count; count > 1; count -= count / 2)
+        row += row[count / 2].start <= span->start ? count / 2 : 0;
     return row;
 }
 
 void batch_reject_row_of(struct batch *batch, struct span *span, const char *cause) {
-    const struct csv_row *row = row_at(batch->chunk, span->start);
+    const struct csv_row *row = batch_row_of(batch, span);
     triage_reject(&batch->triage, batch->chunk, row, cause);
     while (span > batch->spans.items && span[-1].start >= row->start &&
            (span[-1].type != SPAN_REMOVED || span[-1].end > row->start))

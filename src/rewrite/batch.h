@@ -7,6 +7,7 @@
 
 #include "base/arena.h"
 #include "csv/triage.h"
+#include "ids/scope.h"
 #include "rewrite/plan.h"
 
 enum span_type {
@@ -24,7 +25,7 @@ struct span {
     uint8_t id_index;
     uint8_t type : 2;
     bool in_quotes : 1, is_part : 1, starts_cell : 1; /* as in a cell_style */
-    bool must_exist : 1;                              /* or else its row is bad */
+    bool must_exist : 1;                              /* under --no-create, or for a doubtful ID */
 };
 
 struct id_counts {
@@ -63,5 +64,16 @@ void batch_reject_row_of(struct batch *batch, struct span *span, const char *cau
 
 /* Lists the mappings that the spans need, or only those that must exist, and counts the IDs. */
 MUST_USE bool batch_list_mappings(struct batch *batch, bool must_exist, rekey_error *error);
+
+/* The span's ID, without any scope. */
+static inline struct slice batch_id(const struct batch *batch, const struct span *span) {
+    struct slice id = span_text(span);
+    if (batch->plan->ids->items[span->id_index].kind->scoped)
+        scope_take(&id);
+    return id;
+}
+
+/* The row in which the span starts. */
+const struct csv_row *batch_row_of(const struct batch *batch, const struct span *span);
 
 void batch_free(struct batch *batch);

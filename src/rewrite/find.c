@@ -82,6 +82,8 @@ static bool judge_id(struct finder *finder, const struct planned_column *column,
     struct arena *arena = &finder->batch->text;
     struct slice key, scope;
     enum id_verdict verdict = id_from_cell(column->id->kind, text, &key);
+    bool doubtful =
+        verdict == ID_GOOD && column->id->kind->rule == REKEY_MIXED && id_doubt(key) != ID_GOOD;
     if (verdict == ID_GOOD && column->id->kind->scoped) {
         if (!find_scope(finder, column, &scope, error))
             return false;
@@ -93,7 +95,7 @@ static bool judge_id(struct finder *finder, const struct planned_column *column,
         give_key(span, key);
     else if (verdict != ID_MISSING)
         refuse(finder, column, text, verdict);
-    finder->batch->any_must_exist |= span->must_exist = column->id->no_create;
+    finder->batch->any_must_exist |= span->must_exist = column->id->no_create || doubtful;
     return true;
 }
 
@@ -139,7 +141,9 @@ static bool take_whole_cell(struct finder *finder, const struct planned_column *
     struct slice scope = scope_cell(finder, column), text;
     if (!latest->cell.data || !slice_equal(cell, latest->cell) ||
         !slice_equal(scope, latest->scope_cell)) {
-        latest->span = (struct span){.in_quotes = cell_is_quoted(cell), .starts_cell = true};
+        latest->span =
+            (struct span){.in_quotes = cell_is_in_quotes(finder->cursor.layout->quoting, cell),
+                          .starts_cell = true};
         if (!cell_decode(&finder->batch->decoder, cell, &text, error) ||
             !judge(finder, column, text, &latest->span, error))
             return false;
@@ -181,7 +185,7 @@ static bool take_matches(struct finder *finder, const struct planned_column *col
         batch->search.offset = 0;
         found = next_uuid(&batch->search);
     }
-    struct cell_walk walk = cell_walk_start(cell, text);
+    struct cell_walk walk = cell_walk_start(batch->decoder.quoting, cell, text);
     for (size_t count = 0; found.data && !finder->cause; count++) {
         struct span span = {
             .in_quotes = walk.in_quotes, .is_part = true, .starts_cell = found.data == text.data};
@@ -238,6 +242,7 @@ bool batch_find(struct batch *batch, const struct plan *plan, const struct csv_c
     batch->plan = plan;
     batch->chunk = chunk;
     batch->any_must_exist = false;
+    batch->decoder.quoting = batch->scope_decoder.quoting = plan->layout->quoting;
     triage_clear(&batch->triage);
     vector_clear(&batch->spans);
     arena_free(&batch->text);

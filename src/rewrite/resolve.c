@@ -12,22 +12,34 @@ static bool conclude(struct batch *batch, rekey_error *error) {
     return triage_check(&batch->triage, error) && batch_list_mappings(batch, false, error);
 }
 
-bool batch_screen(struct batch *batch, struct rekey_store *store, rekey_error *error) {
-    if (!batch->any_must_exist)
-        return batch_list_mappings(batch, false, error);
-    if (!batch_list_mappings(batch, true, error) ||
-        !store_find(store, batch->mappings.items, vector_count(&batch->mappings), error))
-        return false;
-    for (struct span *span = batch->spans.items; span < batch_spans_end(batch); span++) {
-        if (span->type != SPAN_ID || !span->must_exist ||
-            mapping_settled(&batch->mappings.items[span->mapping]))
-            continue;
+static void reject_unknown(struct batch *batch, struct span *span, struct doubts *doubts) {
+    if (batch->plan->ids->items[span->id_index].no_create) {
         buffer_printf(batch_blame(batch, span->id_index),
                       "%s is no %s that the store knows, and --no-create forbids new ones "
                       "(translate the file that lists them first)",
                       quoted(span_text(span)).text, kind_of(batch, span)->name);
         batch_reject_row_of(batch, span, "unknown ID");
+    } else if (!inquiry_overrule(&doubts->inquiries[DOUBT_DOUBTFUL_ID])) {
+        struct slice id = batch_id(batch, span);
+        struct buffer *reason = batch_blame(batch, span->id_index);
+        id_explain(kind_of(batch, span), id, id_doubt(id), reason);
+        buffer_printf(reason, "; to map it as written, add --allow %s",
+                      CHECKS[DOUBT_DOUBTFUL_ID]->name);
+        batch_reject_row_of(batch, span, id_cause(id_doubt(id)));
     }
+}
+
+bool batch_screen(struct batch *batch, struct rekey_store *store, struct doubts *doubts,
+                  rekey_error *error) {
+    if (!batch->any_must_exist)
+        return batch_list_mappings(batch, false, error);
+    if (!batch_list_mappings(batch, true, error) ||
+        !store_find(store, batch->mappings.items, vector_count(&batch->mappings), error))
+        return false;
+    for (struct span *span = batch->spans.items; span < batch_spans_end(batch); span++)
+        if (span->type == SPAN_ID && span->must_exist &&
+            !mapping_settled(&batch->mappings.items[span->mapping]))
+            reject_unknown(batch, span, doubts);
     return conclude(batch, error);
 }
 
@@ -56,7 +68,8 @@ static void take_answer(struct batch *batch, struct span *span, struct reversal_
     struct slice scope = kind->scoped ? scope_take(&answer.id) : SLICE("");
 
     const char separators[] = {batch->plan->layout->header.delimiter, '\0'};
-    struct cell_style style = {separators, span->in_quotes, span->is_part, span->starts_cell};
+    struct cell_style style = {separators, span->in_quotes, span->is_part, span->starts_cell,
+                               batch->plan->layout->quoting};
     buffer_clear(&batch->scratch);
     if (answer.count != 1)
         reject(batch, span, "unknown UUID",
@@ -69,7 +82,9 @@ static void take_answer(struct batch *batch, struct span *span, struct reversal_
         reject(batch, span, "UUID of another scope", "belongs to another scope than this row does");
     else if (!cell_encode(answer.id, style, &batch->scratch))
         reject(batch, span, "ID needs quotes",
-               "stands for an ID that needs quotes (put the cell in quotes)");
+               style.quoting.no_quotes
+                   ? "stands for an ID that holds the delimiter, which --no-quotes cannot write"
+                   : "stands for an ID that needs quotes (put the cell in quotes)");
     else {
         struct slice text = arena_copy(&batch->text, buffer_slice(&batch->scratch));
         batch->text.failed |= batch->scratch.failed;

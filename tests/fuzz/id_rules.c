@@ -13,6 +13,9 @@ static void check_accepted(const struct kind *kind, struct slice cell, struct sl
     REQUIRE(id.data >= cell.data && id.data + id.size <= cell.data + cell.size);
     /* Else an export could not be imported. */
     REQUIRE(spells(kind, id, id));
+    struct slice stored;
+    REQUIRE(id_as_stored(kind, id, &stored) == ID_GOOD && slice_equal(stored, id));
+    REQUIRE(kind->rule != REKEY_INTEGER || id_doubt(id) == ID_GOOD);
     /* Widening a kind changes no key. */
     struct kind widened = *kind;
     widened.rule = REKEY_MIXED;

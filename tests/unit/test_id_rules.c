@@ -36,7 +36,7 @@ static void cells_are_judged_as_the_manual_says(void **state) {
          SAME},
         {{"1234.000"}, "1234", "1234", SAME},
         {{"#1001", "CA-2016-152156", "C536379", "-1", "12e45", "12.5", "#1001.1", "guest", "A#1",
-          "Null", "M\xc3\xbcller", "10.20.30"},
+          "Nil", "M\xc3\xbcller", "10.20.30"},
          REJECTED,
          SAME,
          SAME},
@@ -60,6 +60,12 @@ static void cells_are_judged_as_the_manual_says(void **state) {
          MISSING,
          MISSING,
          MISSING},
+        {{"Null", "(null)", "<NULL>", "[Null]", "\\\\N", "<NA>", "undefined", "-", " ?? ", "...",
+          "\u2014"},
+         MISSING,
+         MISSING,
+         MISSING},
+        {{"#", "-#", "----", "(null", "nulls", "(NA)", "-a"}, REJECTED, SAME, SAME},
         {{"12345678901234567890123456789012345678"}, SAME, SAME, SAME},
         {{"123456789012345678901234567890123456789"}, REJECTED, REJECTED, SAME},
     };
@@ -70,6 +76,41 @@ static void cells_are_judged_as_the_manual_says(void **state) {
             check(REKEY_TEXT, *cell, rows[i].text);
         }
     }
+}
+
+static void words_that_a_store_may_hold_stay_its_ids(void **state) {
+    (void)state;
+    struct kind kind = kind_with(REKEY_MIXED);
+    struct slice id;
+    for (const char *const *word = (const char *[]){"undefined", "(null)", "-", "GUEST", NULL};
+         *word; word++) {
+        assert_int_equal(id_as_stored(&kind, slice_of(*word), &id), ID_GOOD);
+        assert_slice_equal(id, slice_of(*word));
+    }
+    assert_int_equal(id_as_stored(&kind, SLICE("NULL"), &id), ID_MISSING);
+}
+
+static void doubtful_ids_are_told_from_their_likes(void **state) {
+    (void)state;
+    const struct {
+        const char *ids[20];
+        enum id_verdict verdict;
+    } rows[] = {
+        {{"1.2345678E7", "1.0e7", "+7001", "+7001.0", "7001.", "'7001'", "\"7001\"", "`7001",
+          "\uff17\uff10", "7\uff101"},
+         ID_DRESSED_NUMBER},
+        {{"7002;7003", "7002, 7003", "1|2|3", "[7002]", "{1,2}", "7002 7003", "7002;"}, ID_LIST},
+        {{"9466b527-ec74-40ae-9f0e-163d23a77192", "F466B527-EC74-40AE-9F0E-163D23A77192"},
+         ID_IS_UUID},
+        {{"7001", "#1001", "12e45", "12.5", "1001.1", "10.20.30", "2024/17", "2024-17", "2024 17",
+          "-1", "C+7001", "7001a", "A;B", "9466b527ec7440ae9f0e163d23a77192", "112-3456789-1234567",
+          "\uff21\uff11"},
+         ID_GOOD},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        for (const char *const *id = rows[i].ids; *id; id++)
+            if (id_doubt(slice_of(*id)) != rows[i].verdict)
+                fail_msg("%s gave %d", *id, id_doubt(slice_of(*id)));
 }
 
 static void text_may_have_400_bytes(void **state) {
@@ -108,6 +149,8 @@ static void stored_ids_are_fixed_points_and_widening_respells_none(void **state)
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(cells_are_judged_as_the_manual_says),
+        cmocka_unit_test(words_that_a_store_may_hold_stay_its_ids),
+        cmocka_unit_test(doubtful_ids_are_told_from_their_likes),
         cmocka_unit_test(text_may_have_400_bytes),
         cmocka_unit_test(stored_ids_are_fixed_points_and_widening_respells_none),
     };

@@ -1,4 +1,5 @@
-/* The vector scanner, held to libcsv. */
+/* The vector scanner, held to libcsv, and where libcsv lacks the quoting, to the cells that were
+ * written. */
 #include "random_csv.h"
 
 #include "csv/cell.h"
@@ -30,13 +31,13 @@ static bool read_with_libcsv(struct slice csv, char delimiter, bool strict,
 
 /* libcsv trims unquoted cells, and passes over rows of nothing but spaces. */
 static void note_scanned_row(const struct csv_chunk *chunk, const struct csv_row *row,
-                             struct buffer *reading) {
+                             struct quoting quoting, struct buffer *reading) {
     uint32_t ends[512];
     size_t count = csv_split(chunk, row, ends, COUNT_OF(ends));
     assert_in_range(count, 1, COUNT_OF(ends));
     if (count == 1 && !slice_trim(csv_row_text(chunk, row)).size)
         return;
-    struct cell_decoder decoder = {0};
+    struct cell_decoder decoder = {.quoting = quoting};
     for (size_t i = 0, start = row->start; i < count; start = ends[i++] + 1) {
         struct slice cell = slice_trim((struct slice){chunk->bytes.data + start, ends[i] - start});
         assert_ok(cell_decode(&decoder, cell, &cell, &error));
@@ -48,7 +49,7 @@ static void note_scanned_row(const struct csv_chunk *chunk, const struct csv_row
 
 /* Scans in pieces of random size, as a reader would. Returns whether the text was sound. */
 static bool read_with_scanner(uint64_t *seed, struct slice csv, char delimiter,
-                              struct buffer *reading) {
+                              struct quoting quoting, struct buffer *reading) {
     struct csv_chunk chunk = {0};
     bool sound = true;
     for (size_t more = 0; sound && csv.size;) {
@@ -56,6 +57,7 @@ static bool read_with_scanner(uint64_t *seed, struct slice csv, char delimiter,
         buffer_clear(&chunk.bytes);
         buffer_append_slice(&chunk.bytes, slice_head(csv, more));
         struct csv_scan scan = {.delimiter = delimiter,
+                                .quoting = quoting,
                                 .max_rows = 1 + random_below(seed, 8),
                                 .at_end = more >= csv.size};
         assert_ok(csv_scan(&chunk, &scan, &error));
@@ -63,7 +65,7 @@ static bool read_with_scanner(uint64_t *seed, struct slice csv, char delimiter,
         for (size_t i = 0; i < chunk.row_count; i++) {
             assert_int_equal(rows[i].line, count_line_ends(slice_head(csv, rows[i].start)));
             sound = sound && !rows[i].text_after_quote;
-            note_scanned_row(&chunk, &rows[i], reading);
+            note_scanned_row(&chunk, &rows[i], quoting, reading);
         }
         if (scan.fault == CSV_BROKEN_QUOTE || (scan.fault && scan.at_end))
             sound = false;
@@ -87,7 +89,8 @@ static void sound_files_read_as_libcsv_reads_them(void **state) {
             }
             buffer_printf(&csv, "%s", rows || round % 3 ? random_line_end(&seed) : "");
         }
-        assert_true(read_with_scanner(&seed, buffer_slice(&csv), delimiter, &ours));
+        assert_true(
+            read_with_scanner(&seed, buffer_slice(&csv), delimiter, (struct quoting){0}, &ours));
         assert_true(read_with_libcsv(buffer_slice(&csv), delimiter, false, &theirs));
         assert_string_equal(buffer_string(&ours), buffer_string(&theirs));
         buffer_free(&csv), buffer_free(&ours), buffer_free(&theirs);
@@ -104,7 +107,7 @@ static void any_bytes_that_strict_libcsv_accepts_read_alike(void **state) {
         buffer_printf(&csv, "%0*d,", 48 + (int)random_below(&seed, 16), 0);
         for (size_t size = random_below(&seed, 14); size--;)
             buffer_append(&csv, &"\"\"\",,a\n\r"[random_below(&seed, 8)], 1);
-        bool sound = read_with_scanner(&seed, buffer_slice(&csv), ',', &ours);
+        bool sound = read_with_scanner(&seed, buffer_slice(&csv), ',', (struct quoting){0}, &ours);
         if (read_with_libcsv(buffer_slice(&csv), ',', true, &theirs)) {
             accepted++;
             assert_true(sound);
@@ -113,6 +116,45 @@ static void any_bytes_that_strict_libcsv_accepts_read_alike(void **state) {
         buffer_free(&csv), buffer_free(&ours), buffer_free(&theirs);
     }
     assert_true(accepted > 5000);
+}
+
+/* Gives the cell as it is written, and as it must be read. */
+static void write_cell(uint64_t *seed, struct quoting quoting, struct buffer *csv,
+                       struct buffer *cells) {
+    struct slice alphabet = quoting.backslash ? SLICE("\\\\\\\",\r\nab") : SLICE("\\\"\"ab");
+    bool in_quotes = !quoting.no_quotes && random_below(seed, 2);
+    buffer_append(csv, "\"", in_quotes);
+    for (size_t size = 1 + random_below(seed, random_below(seed, 8) ? 6 : 150); size--;) {
+        char c = alphabet.data[random_below(seed, alphabet.size)];
+        bool must_escape = c == '\\' || (c == '"' ? !quoting.no_quotes : c != 'a' && !in_quotes);
+        if (c == '"' && in_quotes && random_below(seed, 2))
+            buffer_append(csv, "\"", 1);
+        else if (quoting.backslash && (must_escape || random_below(seed, 2)))
+            buffer_append(csv, "\\", 1);
+        buffer_append(csv, &c, 1);
+        buffer_append(cells, &c, 1);
+    }
+    buffer_append(csv, "\"", in_quotes);
+    buffer_append(cells, "\1", 1);
+}
+
+static void escaped_and_unquoted_cells_read_as_they_were_written(void **state) {
+    (void)state;
+    const struct quoting quotings[] = {{.backslash = true}, {.no_quotes = true}, {true, true}};
+    for (uint64_t round = 0; round < 3000; round++) {
+        uint64_t seed = round;
+        struct buffer csv = {0}, written = {0}, read = {0};
+        for (size_t rows = random_below(&seed, 20); rows--; note_row(0, &written)) {
+            for (size_t cells = 1 + random_below(&seed, 6); cells--;) {
+                write_cell(&seed, quotings[round % 3], &csv, &written);
+                buffer_append(&csv, ",", cells > 0);
+            }
+            buffer_printf(&csv, "%s", rows || round % 2 ? random_line_end(&seed) : "");
+        }
+        assert_true(read_with_scanner(&seed, buffer_slice(&csv), ',', quotings[round % 3], &read));
+        assert_string_equal(buffer_string(&read), buffer_string(&written));
+        buffer_free(&csv), buffer_free(&written), buffer_free(&read);
+    }
 }
 
 static void faults_are_told_apart_and_placed(void **state) {
@@ -145,6 +187,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sound_files_read_as_libcsv_reads_them),
         cmocka_unit_test(any_bytes_that_strict_libcsv_accepts_read_alike),
+        cmocka_unit_test(escaped_and_unquoted_cells_read_as_they_were_written),
         cmocka_unit_test(faults_are_told_apart_and_placed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,6 @@
 #include "commands/translate/rewriting.h"
 
+#include "commands/overruled.h"
 #include "rewrite/find.h"
 
 bool rewriting_open(struct rewriting *rewriting, const struct store_choice *choice,
@@ -78,24 +79,44 @@ bool rewriting_prepare(void *context, struct file_range files, rekey_error *erro
 
 /* ---- Each file ---- */
 
-bool rewriting_plan(const struct rewriting *rewriting, struct open_file *open, struct plan *plan,
-                    rekey_error *error) {
-    return plan_make(plan, open->reader, &rewriting->group->ids, error) &&
-           run_file_add_detail(open->file, "columns", plan_json(plan), error);
+bool rewriting_start_file(struct file_rewriting *file, rekey_error *error) {
+    const struct rewriting *rewriting = file->rewriting;
+    struct open_file *open = file->open;
+    struct subject subject = {
+        reader_layout(open->reader), rewriting->group->ids.count, open->file->options->allowed,
+        rewriting->reversal ? NULL : &file->plan, store_settings(rewriting->store)};
+    return plan_make(&file->plan, open->reader, &rewriting->group->ids, error) &&
+           run_file_add_detail(open->file, "columns", plan_json(&file->plan), error) &&
+           doubts_start(&file->doubts, subject, open->reader, error);
 }
 
-bool rewriting_inspect(struct rewriting *rewriting, struct batch *batch, const struct plan *plan,
+bool rewriting_inspect(struct file_rewriting *file, struct chunk_rewriting *work,
                        const struct csv_chunk *chunk, rekey_error *error) {
-    return batch_find(batch, plan, chunk, error) &&
-           (rewriting->reversal || batch_screen(batch, rewriting->store, error));
+    const struct rewriting *rewriting = file->rewriting;
+    return batch_find(&work->batch, &file->plan, chunk, error) &&
+           doubts_inspect(&file->doubts, &work->notes, chunk, &work->batch, error) &&
+           (rewriting->reversal ||
+            batch_screen(&work->batch, rewriting->store, &file->doubts, error));
 }
 
-bool rewriting_admit(struct rewriting *rewriting, struct batch *batch, struct run_file *file,
+bool rewriting_admit(struct file_rewriting *file, struct chunk_rewriting *work,
                      rekey_error *error) {
-    if (rewriting->reversal && !batch_answer(batch, rewriting->reversal, error))
+    struct reversal *reversal = file->rewriting->reversal;
+    if (!doubts_admit(&file->doubts, &work->notes, error) ||
+        (reversal && !batch_answer(&work->batch, reversal, error)))
         return false;
-    row_counts_add_input(&file->rows, batch->triage.counts);
+    row_counts_add_input(&file->open->file->rows, work->batch.triage.counts);
     return true;
+}
+
+bool rewriting_end_file(struct file_rewriting *file, bool ok, rekey_error *error) {
+    plan_free(&file->plan);
+    return doubts_finish(&file->doubts, file->rewriting->run, ok, error);
+}
+
+void chunk_rewriting_free(struct chunk_rewriting *work) {
+    batch_free(&work->batch);
+    doubt_notes_free(&work->notes);
 }
 
 void rewriting_count(struct rewriting *rewriting, const struct batch *batch) {

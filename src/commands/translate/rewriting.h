@@ -39,18 +39,35 @@ MUST_USE bool rewriting_open(struct rewriting *rewriting, const struct store_cho
  * files once, and the store. */
 MUST_USE bool rewriting_prepare(void *context, struct file_range files, rekey_error *error);
 
-/* Makes the plan, and puts it into the report. */
-MUST_USE bool rewriting_plan(const struct rewriting *rewriting, struct open_file *open,
-                             struct plan *plan, rekey_error *error);
+/* One file of the group under way. Set the first two, and start the rest from zeros. */
+struct file_rewriting {
+    struct rewriting *rewriting;
+    struct open_file *open;
+    struct plan plan;
+    struct doubts doubts;
+};
+
+/* One worker's chunk. Start from zeros. */
+struct chunk_rewriting {
+    struct batch batch;
+    struct doubt_notes notes;
+};
+
+/* Makes the plan, puts it into the report, and checks the first rows. */
+MUST_USE bool rewriting_start_file(struct file_rewriting *file, rekey_error *error);
 
 /* On many chunks at once: finds the IDs and lists their mappings. */
-MUST_USE bool rewriting_inspect(struct rewriting *rewriting, struct batch *batch,
-                                const struct plan *plan, const struct csv_chunk *chunk,
-                                rekey_error *error);
+MUST_USE bool rewriting_inspect(struct file_rewriting *file, struct chunk_rewriting *work,
+                                const struct csv_chunk *chunk, rekey_error *error);
 
 /* In the order of the file: afterwards the batch's bad rows are final, and counted. */
-MUST_USE bool rewriting_admit(struct rewriting *rewriting, struct batch *batch,
-                              struct run_file *file, rekey_error *error);
+MUST_USE bool rewriting_admit(struct file_rewriting *file, struct chunk_rewriting *work,
+                              rekey_error *error);
+
+/* Also after a failure. Passes on `ok`, and keeps its error if that is false. */
+MUST_USE bool rewriting_end_file(struct file_rewriting *file, bool ok, rekey_error *error);
+
+void chunk_rewriting_free(struct chunk_rewriting *work);
 
 /* Once the mappings are settled. Thread-safe. */
 void rewriting_count(struct rewriting *rewriting, const struct batch *batch);

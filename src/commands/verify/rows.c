@@ -44,8 +44,10 @@ bool comparison_extra(struct comparison *comparison, struct text_row actual, rek
 
 static bool split(const struct comparison *comparison, struct slice bytes, struct split_row *row,
                   rekey_error *error) {
-    struct csv_scan scan = {
-        .delimiter = comparison->plan->layout->header.delimiter, .max_rows = 1, .at_end = true};
+    struct csv_scan scan = {.delimiter = comparison->plan->layout->header.delimiter,
+                            .quoting = comparison->plan->layout->quoting,
+                            .max_rows = 1,
+                            .at_end = true};
     buffer_clear(&row->chunk.bytes);
     buffer_append_slice(&row->chunk.bytes, bytes);
     if (!vector_reserve(&row->ends, CSV_MAX_COLUMNS))

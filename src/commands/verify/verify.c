@@ -11,37 +11,33 @@ struct verification {
 };
 
 struct file_verification {
-    struct rewriting *rewriting;
-    struct open_file *open;
-    struct plan plan;
+    struct file_rewriting file;
     struct comparison comparison;
     struct alignment alignment;
 };
 
 struct scratch {
-    struct batch batch;
+    struct chunk_rewriting work;
     struct buffer expected; /* the chunk as `translate` would write it */
 };
 
 static void free_scratch(void *space) {
     struct scratch *scratch = space;
-    batch_free(&scratch->batch);
+    chunk_rewriting_free(&scratch->work);
     buffer_free(&scratch->expected);
 }
 
 static bool find_ids(void *context, void *space, const struct csv_chunk *chunk,
                      rekey_error *error) {
     struct file_verification *self = context;
-    return rewriting_inspect(self->rewriting, &((struct scratch *)space)->batch, &self->plan, chunk,
-                             error);
+    return rewriting_inspect(&self->file, &((struct scratch *)space)->work, chunk, error);
 }
 
 static bool count_rows(void *context, void *space, const struct csv_chunk *chunk,
                        rekey_error *error) {
     (void)chunk;
     struct file_verification *self = context;
-    return rewriting_admit(self->rewriting, &((struct scratch *)space)->batch, self->open->file,
-                           error);
+    return rewriting_admit(&self->file, &((struct scratch *)space)->work, error);
 }
 
 static bool translate_again(void *context, void *space, const struct csv_chunk *chunk,
@@ -49,25 +45,25 @@ static bool translate_again(void *context, void *space, const struct csv_chunk *
     (void)chunk;
     struct file_verification *self = context;
     struct scratch *scratch = space;
-    struct mapping *mappings = scratch->batch.mappings.items;
-    size_t count = vector_count(&scratch->batch.mappings);
-    if (!store_find(self->rewriting->store, mappings, count, error))
+    struct mapping *mappings = scratch->work.batch.mappings.items;
+    size_t count = vector_count(&scratch->work.batch.mappings);
+    if (!store_find(self->file.rewriting->store, mappings, count, error))
         return false;
     for (size_t i = 0; i < count; i++)
         if (!mapping_settled(&mappings[i]))
             mappings[i].uuid = self->comparison.unknown;
-    rewriting_count(self->rewriting, &scratch->batch);
+    rewriting_count(self->file.rewriting, &scratch->work.batch);
     buffer_clear(&scratch->expected);
-    batch_render(&scratch->batch, &scratch->expected);
+    batch_render(&scratch->work.batch, &scratch->expected);
     return buffer_check(&scratch->expected, error);
 }
 
 static bool check_known(struct file_verification *self, const struct batch *batch,
                         const struct span *span, uint64_t line, rekey_error *error) {
     return span->type != SPAN_ID || mapping_settled(&batch->mappings.items[span->mapping]) ||
-           comparison_add(&self->comparison, error, UNKNOWN_ID, self->open->reader, line,
+           comparison_add(&self->comparison, error, UNKNOWN_ID, self->file.open->reader, line,
                           "the store has no %s %s",
-                          self->plan.ids->items[span->id_index].kind->name,
+                          self->file.plan.ids->items[span->id_index].kind->name,
                           quoted(span_text(span)).text);
 }
 
@@ -75,8 +71,8 @@ static bool compare_rows(void *context, void *space, const struct csv_chunk *chu
                          rekey_error *error) {
     struct file_verification *self = context;
     const struct scratch *scratch = space;
-    const struct span *span = scratch->batch.spans.items,
-                      *spans_end = batch_spans_end(&scratch->batch);
+    const struct span *span = scratch->work.batch.spans.items,
+                      *spans_end = batch_spans_end(&scratch->work.batch);
     const struct csv_row *row = csv_chunk_rows(chunk), *rows_end = row + chunk->row_count;
     for (struct slice rest = slice_from(buffer_slice(&scratch->expected), row->start);
          row < rows_end; row++) {
@@ -84,7 +80,7 @@ static bool compare_rows(void *context, void *space, const struct csv_chunk *chu
         size_t size = csv_row_bytes(chunk, row).size;
         for (; span < spans_end && span->start <= row->end; span++) {
             size += span_rendered_size(span) - (span->end - span->start);
-            if (!check_known(self, &scratch->batch, span, line, error))
+            if (!check_known(self, &scratch->work.batch, span, line, error))
                 return false;
         }
         if (size && !alignment_expect(&self->alignment,
@@ -98,15 +94,18 @@ static bool compare_rows(void *context, void *space, const struct csv_chunk *chu
 /* The translation gets no --encoding: `translate` has turned such a source into UTF-8. */
 static bool compare_files(struct file_verification *self, struct reader **translated,
                           rekey_error *error) {
-    struct open_file *open = self->open;
-    struct reader_options reading = {.delimiter = self->plan.layout->header.delimiter};
+    struct open_file *open = self->file.open;
+    const struct layout *layout = self->file.plan.layout;
+    struct reader_options reading = {.delimiter = layout->header.delimiter,
+                                     .no_quotes = layout->quoting.no_quotes,
+                                     .backslash = layout->quoting.backslash};
     struct pipeline_stages stages = {.inspect = find_ids,
                                      .admit = count_rows,
                                      .transform = translate_again,
                                      .emit = compare_rows,
                                      .scratch_size = sizeof(struct scratch),
                                      .free_scratch = free_scratch,
-                                     .cells_per_row = self->plan.changed_count};
+                                     .cells_per_row = self->file.plan.changed_count};
     if (!reader_open(open->file->output, &reading, open->pool.runtime, translated, error))
         return false;
     self->comparison.translated = *translated;
@@ -116,22 +115,28 @@ static bool compare_files(struct file_verification *self, struct reader **transl
            alignment_finish(&self->alignment, error);
 }
 
+/* Bad rows are no failure here: they only must not be in the translation. */
+static bool check_row_count(const struct open_file *open, rekey_error *error) {
+    struct expected_rows expected = open->file->options->expected_rows;
+    struct row_counts rows = open->file->rows;
+    return !expected.given || expected.count == rows.read - rows.skipped ||
+           rejects_judge(&open->rejects, true, error);
+}
+
 static bool verify_file(void *context, struct open_file *open, rekey_error *error) {
     struct verification *verification = context;
     struct file_verification self = {
-        &verification->rewriting, open,
-        .comparison = {verification->findings, &self.plan, .source = open->reader}};
+        {&verification->rewriting, .open = open},
+        .comparison = {verification->findings, &self.file.plan, .source = open->reader}};
     struct reader *translated = NULL;
     uint64_t found_before = findings_count(verification->findings);
-    bool ok = rewriting_plan(self.rewriting, open, &self.plan, error) &&
-              compare_files(&self, &translated, error) &&
-              comparison_report(&self.comparison, error);
+    bool ok = rewriting_start_file(&self.file, error) && compare_files(&self, &translated, error) &&
+              comparison_report(&self.comparison, error) && check_row_count(open, error);
     open->findings = findings_count(verification->findings) > found_before;
     alignment_free(&self.alignment);
     comparison_free(&self.comparison);
     reader_close(translated);
-    plan_free(&self.plan);
-    return ok;
+    return rewriting_end_file(&self.file, ok, error);
 }
 
 bool verify_groups(struct findings *findings, const struct store_choice *store,
@@ -169,7 +174,8 @@ static bool begin(struct findings *findings, struct run *run, const struct verif
 bool verify_translation(struct run *run, const struct verify_request *request, rekey_error *error) {
     struct findings findings;
     struct file_group group = {0};
-    bool ok = id_columns_parse(&group.ids, &request->columns, error) &&
+    bool ok = doubts_check_names(run->options->allowed, error) &&
+              id_columns_parse(&group.ids, &request->columns, error) &&
               begin(&findings, run, request, error);
     group.count = vector_count(&run->list.files);
     ok = ok && findings_end(&findings, verify_groups(&findings, &request->store, &group, 1, error),

@@ -1,0 +1,158 @@
+/* This looks at every byte of the file once for each ID column. So the row is sifted 64 bytes at a
+ * time for three characters of the ID, and only where those stand is it read. */
+#include "rewrite/checks/echoes.h"
+
+#include <ctype.h>
+#include <simde/x86/sse2.h>
+#include <xxhash.h>
+
+/* The limits keep time and memory linear, whatever a row holds. */
+enum {
+    BLOCK = 64,
+    CELL_IDS_MAX = 16,
+    ROW_ECHOES_MAX = 256
+};
+
+struct search {
+    const struct batch *batch;
+    const char *bytes;
+    echoes *found;
+
+    const struct csv_row *row;
+    const struct span *spans, *spans_end; /* of the row */
+    size_t row_echoes;
+};
+
+static bool is_letter(char c) {
+    return isalpha((unsigned char)c) || (uint8_t)c >= 0x80;
+}
+
+/* With no digit next to it, leading zeros aside; and if it has none itself, no letter. */
+static bool stands_alone(struct slice row, const char *start, struct slice id) {
+    const char *end = start + id.size;
+    while (is_digit(*id.data) && start > row.data && start[-1] == '0')
+        start--;
+    char before = (char)(start > row.data ? start[-1] : ' ');
+    char after = (char)(end < row.data + row.size ? *end : ' ');
+    return !is_digit(before) && !is_digit(after) &&
+           (has_digit(id) || (!is_letter(before) && !is_letter(after)));
+}
+
+static bool could_stand_for(char found, char wanted) {
+    return found == wanted ||
+           (is_digit(wanted) ? is_digit(found) : is_letter(wanted) && is_letter(found));
+}
+
+static bool is_replaced(const struct search *search, uint32_t offset) {
+    const struct span *span = search->spans;
+    for (size_t count = (size_t)(search->spans_end - span); count > 1; count -= count / 2)
+        span += span[count / 2].start <= offset ? count / 2 : 0;
+    return span->start <= offset && offset < span->end;
+}
+
+/* Whether the column's text reaches the output unasked, as does what a pattern leaves. */
+static bool is_watched(const struct plan *plan, size_t column) {
+    for (size_t i = 0; plan->roles[column] == COLUMN_ID && i < plan->ids->count; i++)
+        if (plan->layout->wanted.items[i] == column)
+            return plan->ids->items[i].pattern;
+    return plan->roles[column] == COLUMN_COPIED;
+}
+
+/* Notes what starts at `offset`, if it is the ID or a neighbour. */
+static void examine(struct search *search, const struct span *span, struct slice id,
+                    size_t offset) {
+    const struct csv_chunk *chunk = search->batch->chunk;
+    const char *text = search->bytes + offset;
+    size_t stem = id.size - echo_open_size(id.size), last = id.size - 1;
+    if (offset < search->row->start || offset > search->row->end ||
+        id.size > search->row->end - offset || !could_stand_for(text[last], id.data[last]) ||
+        !could_stand_for(text[stem], id.data[stem]) || (*text == '0' && *id.data != '0') ||
+        !stands_alone(csv_row_text(chunk, search->row), text, id) ||
+        memcmp(text, id.data, stem) != 0 || is_replaced(search, (uint32_t)offset))
+        return;
+    size_t column = csv_column_at(chunk, search->row, (uint32_t)offset);
+    if (!is_watched(search->batch->plan, column))
+        return;
+    uint64_t seed = column << 24 | (uint64_t)span->id_index << 16 |
+                    (uint64_t)(uint8_t)text[stem] << 8 | (uint8_t)text[last];
+    struct echo echo = {XXH3_64bits_withSeed(id.data, id.size, seed),
+                        (uint32_t)(search->row - csv_chunk_rows(chunk)), (uint16_t)column,
+                        span->id_index, .id_size = size_min(id.size, 7) & 7};
+    if (memcmp(text + stem, id.data + stem, id.size - stem) != 0)
+        echo.likeness =
+            stem == last || text[stem] == id.data[stem] ? ECHO_LAST_DIFFERS : ECHO_LAST_TWO_DIFFER;
+    vector_push(search->found, echo);
+    search->row_echoes++;
+}
+
+static simde__m128i equal_at(const char *bytes, simde__m128i wanted) {
+    return simde_mm_cmpeq_epi8(simde_mm_loadu_si128(bytes), wanted);
+}
+
+/* The lowest `count` bits; none if that is below 0. */
+static uint64_t bits_below(int64_t count) {
+    return (((uint64_t)(count < BLOCK) << (count & (BLOCK - 1))) - 1) & -(uint64_t)(count > 0);
+}
+
+static void search_row(struct search *search, const struct span *span) {
+    struct slice id = batch_id(search->batch, span);
+    while (id.size > 1 && id.data[0] == '0' && is_digit(id.data[1]))
+        id = slice_from(id, 1);
+    const size_t start = search->row->start, end = search->row->end;
+    if (id.size == 1) {
+        for (size_t at = start; at < end && search->row_echoes < ROW_ECHOES_MAX; at++)
+            if (could_stand_for(search->bytes[at], *id.data))
+                examine(search, span, id, at);
+        return;
+    }
+
+    /* The last three characters that the neighbours share, or as many as there are. */
+    size_t stem = id.size - echo_open_size(id.size), count = size_min(stem, 3), skip = stem - count;
+    size_t second = count / 2, third = count - 1;
+    const simde__m128i wanted[] = {simde_mm_set1_epi8(id.data[skip]),
+                                   simde_mm_set1_epi8(id.data[skip + second]),
+                                   simde_mm_set1_epi8(id.data[skip + third])};
+    for (size_t base = start; base < end; base += BLOCK) {
+        uint64_t places = 0;
+        for (int part = 0; part < BLOCK; part += 16) {
+            const char *bytes = search->bytes + base + part;
+            simde__m128i all = simde_mm_and_si128(
+                equal_at(bytes, wanted[0]), simde_mm_and_si128(equal_at(bytes + second, wanted[1]),
+                                                               equal_at(bytes + third, wanted[2])));
+            places |= (uint64_t)(uint16_t)simde_mm_movemask_epi8(all) << part;
+        }
+        /* The ID's own place, and the next row's, would cost a wrong guess of the branch each time.
+         */
+        places &= bits_below((int64_t)(end - base)) & (bits_below((int64_t)(span->start - base)) |
+                                                       ~bits_below((int64_t)(span->end - base)));
+        for (; places && search->row_echoes < ROW_ECHOES_MAX; places &= places - 1)
+            examine(search, span, id, base + (size_t)__builtin_ctzll(places) - skip);
+    }
+}
+
+void echoes_find(const struct batch *batch, echoes *found, uint64_t *rows_with_id) {
+    struct search search = {batch, batch->chunk->bytes.data, found,
+                            .row = csv_chunk_rows(batch->chunk)};
+    const struct span *const end = batch_spans_end(batch);
+    for (const struct span *span = batch->spans.items; span < end;) {
+        if (span->type != SPAN_ID) {
+            span++;
+            continue;
+        }
+        while (search.row->end < span->start)
+            search.row++;
+        search.spans = search.spans_end = span;
+        while (search.spans_end < end && search.spans_end->start <= search.row->end)
+            search.spans_end++;
+        search.row_echoes = 0;
+        for (size_t column = SIZE_MAX, in_cell = 0; span < search.spans_end; span++) {
+            if (span->type != SPAN_ID)
+                continue;
+            in_cell = span->id_index == column ? in_cell + 1 : 0;
+            column = span->id_index;
+            rows_with_id[column] += !in_cell;
+            if (in_cell < CELL_IDS_MAX)
+                search_row(&search, span);
+        }
+    }
+}

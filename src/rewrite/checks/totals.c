@@ -1,0 +1,84 @@
+/* A rule that takes any text would give "Total" a UUID, and publish the sums as an order. */
+#include "rewrite/checks/checks.h"
+
+/* Of one ID column. */
+struct tally {
+    uint64_t ids, words; /* a word is an ID with no digit */
+    uint64_t word_line;
+};
+
+struct state {
+    struct tally tallies[ID_COLUMNS_MAX];
+    uint64_t last_line; /* of a row with an ID column */
+};
+
+typedef VECTOR(struct tally) notes; /* for each ID column */
+
+static bool start(struct inquiry *inquiry, rekey_error *error) {
+    (void)error;
+    bool takes_text = false;
+    for (size_t i = 0; i < inquiry->subject->id_count; i++)
+        takes_text |= inquiry->subject->plan->ids->items[i].kind->rule != REKEY_INTEGER;
+    inquiry->closed = !takes_text;
+    return true;
+}
+
+/* A short hash has no digit now and then. */
+static bool is_word(struct slice id) {
+    if (has_digit(id) || id_doubt(id) != ID_GOOD)
+        return false;
+    size_t hexadecimal = 0;
+    for (size_t i = 0; i < id.size; i++)
+        hexadecimal += (uint8_t)((id.data[i] | 0x20) - 'a') < 6;
+    return id.size < 6 || hexadecimal < id.size;
+}
+
+static bool inspect(struct inquiry *inquiry, const struct exhibit *exhibit, rekey_error *error) {
+    (void)error;
+    const struct batch *batch = exhibit->batch;
+    struct tally tallies[ID_COLUMNS_MAX] = {0};
+    for (const struct span *span = batch->spans.items; span < batch_spans_end(batch); span++) {
+        if (span->type != SPAN_ID || span->is_part)
+            continue;
+        struct tally *tally = &tallies[span->id_index];
+        tally->ids++;
+        if (is_word(batch_id(batch, span)) && !tally->words++)
+            tally->word_line = exhibit_line(exhibit, batch_row_of(batch, span));
+    }
+    buffer_append(exhibit->notes, tallies, inquiry->subject->id_count * sizeof *tallies);
+    return true;
+}
+
+static bool admit(struct inquiry *inquiry, const struct exhibit *exhibit, rekey_error *error) {
+    const struct subject *subject = inquiry->subject;
+    const struct batch *batch = exhibit->batch;
+    struct state *state = inquiry->state;
+    const struct span *span = batch_spans_end(batch);
+    while (span > batch->spans.items && span[-1].type == SPAN_REMOVED)
+        span--;
+    if (span > batch->spans.items)
+        state->last_line = exhibit_line(exhibit, batch_row_of(batch, span - 1));
+
+    for (size_t i = 0; i < subject->id_count; i++) {
+        struct tally *tally = &state->tallies[i], more = ((notes *)exhibit->notes)->items[i];
+        *tally = (struct tally){tally->ids + more.ids, tally->words + more.words,
+                                more.words ? more.word_line : tally->word_line};
+        if (exhibit->chunk->last && tally->ids > 1 && tally->words == 1 &&
+            tally->word_line == state->last_line)
+            return inquiry_raise(inquiry, error, state->last_line,
+                                 "this last row looks like one of totals: in column '%s', it alone "
+                                 "has no digit; leave it out with --skip-footer N",
+                                 column_shown(subject, subject->layout->wanted.items[i]).text);
+    }
+    return true;
+}
+
+const struct check TOTALS_CHECK = {
+    .name = "totals",
+    .help = "the last row's ID has no digit, and all others have",
+    .needs_plan = true,
+    .state_size = sizeof(struct state),
+    .start = start,
+    .inspect = inspect,
+    .admit = admit,
+};

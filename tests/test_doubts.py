@@ -1,0 +1,236 @@
+"""Files that can be read, but would probably be misread; and the sound files most like them."""
+
+import gzip
+import json
+import re
+from typing import NamedTuple
+
+import pytest
+
+from support.exports import BOTH, ORDER, UUID_BYTES, is_known, masked, refuse, translate
+
+TWO = " ".join(BOTH)
+NAMED = "--id order=order_id"
+
+
+@pytest.fixture(autouse=True)
+def store(rekey):
+    kinds = "order:mixed", "customer:mixed", "eu_customer:mixed", "invoice:integer", "code:text"
+    rekey("init", *(f"--kind={kind}" for kind in kinds))
+
+
+def table(header, count, row, first=71001):
+    return f"{header}\n" + "".join(f"{row(n)}\n" for n in range(first, first + count))
+
+
+class Doubt(NamedTuple):
+    name: str
+    line: int
+    remedy: str
+    content: str
+    options: str = "--id order=id"
+
+
+SWALLOWED = 'id\tcust\titem\n71001\t31\t"Best mug\n71002\t\tLamp\n\n71003\t33\tMonitor 27"\n'
+NOTES = table("id,notes", 400, lambda n: f"{n},leave at the door")
+LAST_IS_ID = table("t,id", 11, lambda n: f"a,{n}")
+PARENTS = table("order_id,parent_order_id", 60, lambda n: f"{n},{'' if n % 3 else n - 2}")
+
+DOUBTS = {
+    "a stray quote": Doubt("swallowed-rows", 2, "--no-quotes", SWALLOWED, TWO),
+    "ditto marks": Doubt("swallowed-rows", 2, "--no-quotes", 'id,t,n\r\n71,",1\r\n72,",2\r\n'),
+    "a position": Doubt("no-header", 2, "--no-header", "\n1,b\n8,c\n", "--id order=1"),
+    "a sorted export": Doubt("data-above-header", 1, "line 3", "1001,5,a\n1002,,b\nid,cust,t\n"),
+    "joined exports": Doubt(
+        "data-above-header", 2, "line 3", "No,Who\n1001,5\nid,cust\n1003,7\n", TWO
+    ),
+    "one column, sorted": Doubt("data-above-header", 1, "line 2", "1001\nid\n"),
+    "totals": Doubt("totals", 4, "--skip-footer", "id,t\n71,9\nC72,4\nTotal,13\n,\n"),
+    "totals of text": Doubt("totals", 3, "--skip-footer", "id,t\nA1,9\nSumme,9\n", "--id code=id"),
+    "cut at a block": Doubt("cut-off", 342, "fetch it again", NOTES[:8192]),
+    "cut in an ID": Doubt("cut-off", 12, "fetch it again", LAST_IS_ID[:-2]),
+    "swapped": Doubt(
+        "swapped-columns", 1, "--id", "customer_id\n31\n", "--id order=customer_id"
+    ),
+    "swapped, in capitals": Doubt(
+        "swapped-columns", 1, "--id", "SHIP_ORDERNO\n31\n", "--id customer=SHIP_ORDERNO"
+    ),
+    "swapped, in camel case": Doubt(
+        "swapped-columns", 1, "--id", "billingCustomerRef\n31\n", "--id order=billingCustomerRef"
+    ),
+    "two shops": Doubt("several-shops", 4, "--scope", "Shop ID,id\nde,71\nde,72\nuk,071\n"),
+    "two sites": Doubt("several-shops", 3, "--scope", "id,website\n71,0\n71,1\n"),
+    "a leak": Doubt("leak", 2, "--drop", table("id,ref", 4, lambda n: f"{n},ORD-{n}")),
+    "parents": Doubt("forgotten-column", 5, "--keep", PARENTS, NAMED),
+    "one parent, further down": Doubt(
+        "forgotten-column", 3, "--keep", "id,ParentID\n71,72\n72,\n"
+    ),
+}
+
+
+@pytest.mark.parametrize("doubt", DOUBTS.values(), ids=DOUBTS)
+def test_a_doubt_stops_the_file_until_it_is_overruled(rekey, doubt):
+    options = doubt.options.split()
+    stderr = refuse(rekey, doubt.content, "--max-rejects", "9", ids=options)
+    assert f"in.csv:{doubt.line}: " in stderr and doubt.remedy in stderr
+    assert f"--allow {doubt.name}\n" in stderr
+    assert not any(counts["created"] for counts in rekey.report("out.csv")["ids"].values())
+    assert "overruled" not in rekey.report("out.csv")
+
+    allow = "--allow", doubt.name, "--allow", "doubtful-id"
+    translate(rekey, doubt.content, *allow, ids=options)
+    assert rekey.report("out.csv")["overruled"] == [doubt.name]
+    assert doubt.name in rekey("verify", "in.csv", "out.csv", *options, code=1).stderr
+    rekey("verify", "in.csv", "out.csv", *options, *allow)
+
+
+SOUND = {
+    "an address": ('id,to,n\n71,"Flat 2\n14, High St, Leeds\nLS1 4AB",2\n', ""),
+    "an address in the last column": ('id,to\n71,"Flat 2\n14, High St"\n', ""),
+    "a note with commas": ('id,t\n71,"Dear Sir\nthanks,bye"\n', ""),
+    "a line end at the end of a note": ('id,t\n71,"thanks\n"\n', ""),
+    "a name with a digit": ("id2,t\n71,a\n", "--id order=id2"),
+    "a padded title": ("Sales 2024,,\n2024,,\n,,\nid,cust,t\n71,5,a\n", TWO),
+    "a label and a date": ("Exported,2024-01-05,\nt,id,u\na,71,b\n", ""),
+    "a title and a page": ("Sales 2024,Page 1\nid,t\n71,a\n", ""),
+    "a title over one column": ("Orders of 2024\nid\n71\n", ""),
+    "labels over the names": ("Order,Amount\nid,t\n71,a\n", ""),
+    "words among the IDs": ("id,t\nada,1\nb0b,2\ncyd,3\n", ""),
+    "a word that is not last": ("id,t\n71,1\nTotal,2\n,3\n", ""),
+    "one word alone": ("id,t\nada,1\n", ""),
+    "a hash with no digit": ("id,t\n3fa9c1,1\nfadebc,2\n", ""),
+    "totals that are skipped": ("id,t\n71,1\nTotal,1\n", "--id order=id --skip-footer 1"),
+    "no final line end": (LAST_IS_ID[:-1], ""),
+    "a short last ID with a line end": (LAST_IS_ID + "a,7\n", ""),
+    "a short last ID in quotes": (LAST_IS_ID + 'a,"7"', ""),
+    "a guest last": (LAST_IS_ID + "a,0", ""),
+    "as short an ID above": (LAST_IS_ID + "a,8\na,7", ""),
+    "few IDs above": (table("t,id", 9, lambda n: f"a,{n}") + "a,7", ""),
+    "a whole block": (NOTES[:8191] + "\n", ""),
+    "both kinds in a name": ("customer_order_id\n71\n", "--id order=customer_order_id"),
+    "a kind within a word": ("ordered_by\n71\n", "--id customer=ordered_by"),
+    "a kind of customer": ("customer_id\n71\n", "--id eu_customer=customer_id"),
+    "shops with one numbering": ("shop,id\nde,71\nde,71\nuk,72\n", ""),
+    "a shop on the first line only": ("store_id,id\n1,71\n,71\n1.0,71\n", ""),
+    "lines from two stores": ("pickup_store,store_credit,id\na,1,71\nb,2,71\n", ""),
+    "a customer of two shops": ("shop,id,cust\nde,71,5\nuk,72,5\n", TWO),
+    "products that count from 1": (table("id,product_id", 99, lambda n: f"{n},{n % 7 + 1}", 1), ""),
+    "another system's orders": (
+        table("order_id,erp_order_id", 900, lambda n: f"{n},{n * 7919 % 999_983}"),
+        NAMED,
+    ),
+    "parents that are kept": (PARENTS, NAMED + " --keep parent_order_id"),
+    "parents that are translated": (PARENTS, NAMED + " --id order=parent_order_id"),
+}
+
+
+@pytest.mark.parametrize("content, options", SOUND.values(), ids=SOUND)
+def test_a_sound_file_raises_no_doubt(rekey, content, options):
+    translate(rekey, content, ids=options.split() or ORDER)
+    assert UUID_BYTES.search(rekey.read("out.csv"))
+
+
+LONG = table("shop,t,id", 40_000, lambda n: f"de,a,{n}")
+
+
+@pytest.mark.parametrize("threads", [1, 64])
+@pytest.mark.parametrize(
+    "name, ending",
+    [
+        ("swallowed-rows", 'de,"a,1\nde,b",2\n'),
+        ("totals", ",,Total\n" + "\n" * 9000),
+        ("cut-off", "de,a,111"),
+        ("several-shops", "uk,a,71001\n"),
+    ],
+    ids=lambda value: value[:13],
+)
+def test_a_doubt_at_the_end_of_a_long_file(rekey, threads, name, ending):
+    stderr = refuse(rekey, LONG + ending, "--threads", threads)
+    assert "in.csv:40002: " in stderr and f"--allow {name}" in stderr
+
+
+@pytest.mark.slow
+def test_two_shops_are_told_apart_beyond_what_memory_holds(rekey):
+    first = table("shop,id", 600_000, lambda n: f"de,{n}")
+    second = "".join(f"uk,{n}\n" for n in range(71001, 71101))
+    assert "--allow several-shops" in refuse(rekey, first + second, "--dry-run")
+
+
+def test_a_cut_is_seen_in_a_pipe_and_in_what_was_packed(rekey):
+    cut = NOTES[:8192].encode()
+    assert "cut off" in rekey("translate", "-", *ORDER, "-o", "-", stdin=cut, code=1).stderr
+    assert "cut off" in refuse(rekey, gzip.compress(cut), name="in.csv.gz")
+
+
+def test_in_reverse_only_the_structure_is_doubted(rekey):
+    ids = "--id", "order=customer_id"
+    translate(rekey, "customer_id,t\nada,x\n", "--allow=swapped-columns", ids=ids)
+    uuid = UUID_BYTES.search(rekey.read("out.csv"))[0].decode()
+    options = *ids, "--reverse", "-o", "-"
+    assert rekey("translate", "out.csv", *options).stdout == "customer_id,t\nada,x\n"
+    content = f'customer_id,t\n{uuid},"a\n{uuid},b"\n'.encode()
+    assert "--no-quotes" in rekey("translate", "-", *options, stdin=content, code=1).stderr
+
+
+def test_the_report_lists_each_overruled_doubt_once(rekey):
+    for name in "a", "b":
+        rekey.write(f"in/{name}.csv", DOUBTS["totals"].content)
+    rekey.write("in/c.csv", DOUBTS["a leak"].content)
+    allow = "--allow=totals", "--allow=leak", "--allow=cut-off"
+    result = rekey("translate", "in", *ORDER, *allow, "--out-dir", "out", "--report", "-")
+    assert json.loads(result.stdout)["overruled"] == ["leak", "totals"]
+
+
+def test_the_names_are_in_the_help_and_no_other_is_taken(rekey):
+    stderr = refuse(rekey, "id\n1\n", "--allow", "all", code=2)
+    names = re.search(r"one of (.*); not 'all'", stderr)[1].split(", ")
+    assert set(names) == {doubt.name for doubt in DOUBTS.values()} | {"doubtful-id"}
+    assert all(f"\n  {name} " in rekey("translate", "--help").stdout for name in names)
+    rekey("verify", "in.csv", "in.csv", *ORDER, "--allow", "all", code=2)
+
+
+# ---- Doubtful IDs ----
+
+DOUBTFUL = {
+    "1.2345678E7": "plain digits",
+    "+7001": "plain digits",
+    "７００１": "plain digits",
+    "7002;7003": "--match",
+    "9466b527-ec74-40ae-9f0e-163d23a77192": "translated already",
+}
+
+
+@pytest.mark.parametrize("id, remedy", DOUBTFUL.items())
+def test_a_doubtful_id_is_a_bad_row_until_the_store_knows_it(rekey, id, remedy):
+    content = f"id,cust\n71,5\n{id},6\n"
+    stderr = translate(rekey, content, "--max-rejects", "1", ids=BOTH, code=3).stderr
+    assert "in.csv:3: " in stderr and remedy in stderr and "--allow doubtful-id" in stderr
+    assert rekey.report("out.csv")["ids"]["customer"]["created"] == 1 and is_known(rekey, 71)
+
+    translate(rekey, content, "--allow", "doubtful-id", ids=BOTH)
+    assert rekey.report("out.csv")["overruled"] == ["doubtful-id"]
+    first = rekey.read("out.csv")
+    translate(rekey, content, ids=BOTH)
+    assert rekey.read("out.csv") == first and masked(first).endswith(b"<3>,<4>\n")
+
+
+@pytest.mark.parametrize("id, remedy", DOUBTFUL.items())
+def test_only_mixed_doubts_an_id_and_integer_does_not_advise_it(rekey, id, remedy):
+    stderr = refuse(rekey, f"id\n{id}\n", ids=("--id", "invoice=id"))
+    assert remedy in stderr and "mixed" not in stderr
+    translate(rekey, f"id\n{id}\n", ids=("--id", "code=id"))
+
+
+def test_advice_to_widen_says_that_it_is_for_good(rekey):
+    stderr = refuse(rekey, "id\nC71\n", ids=("--id", "invoice=id"))
+    assert "invoice:mixed, which cannot be undone" in stderr
+
+
+def test_a_mapping_whose_id_now_counts_as_missing_is_kept(rekey):
+    uuid = "9466b527-ec74-40ae-9f0e-163d23a77192"
+    rekey.write("old.csv", f"kind,old_id,new_id\ncustomer,undefined,{uuid}\n")
+    rekey("import", "old.csv")
+    assert uuid in rekey("lookup", "customer", "undefined").stdout
+    assert f"customer,undefined,{uuid}" in rekey("export", "-o", "-").stdout
+    translate(rekey, "id,cust\n71,undefined\n", ids=BOTH)
+    assert masked(rekey.read("out.csv")) == b"id,cust\n<1>,undefined\n"
