@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The DynamoDB emulators, for scripts that source this file. tests/support/servers.py starts them.
+# The emulators, for scripts that source this file. tests/support/servers.py starts them.
 
 readonly DYNALITE_VERSION=4.0.0 MOTO_VERSION=5.1.22
 SERVERS=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)/build/servers
@@ -25,6 +25,16 @@ install_moto() {
         python3 -m venv "$folder" &&
             "$folder/bin/pip" install --quiet "moto[server]==$MOTO_VERSION" >&2
     fi && touch "$folder/installed-$MOTO_VERSION"
+}
+
+# Unlike moto, it checks checksums, and is fast enough for a benchmark.
+install_minio() {
+    local folder=$SERVERS/minio
+    [[ -e $folder/installed ]] && return
+    command -v micromamba >/dev/null || die "MinIO comes from conda-forge, which takes micromamba"
+    rm -rf "$folder"
+    micromamba create --quiet --yes --prefix "$folder" --channel conda-forge minio-server >&2 &&
+        touch "$folder/installed"
 }
 
 install_test_servers() {

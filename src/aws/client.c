@@ -70,6 +70,7 @@ static struct transport_options transport_options_of(const struct aws_client_opt
         .connections = options->concurrency,
         .connect_seconds = fmin(seconds, options->is_local ? 1 : 10),
         .total_seconds = fmin(seconds, options->is_local ? 5 : 30),
+        .large_bodies = options->service->holds_objects,
         .ca_bundle = options->is_local
                          ? NULL
                          : profile_setting(&settings->profile, "AWS_CA_BUNDLE", "ca_bundle"),
@@ -89,7 +90,7 @@ bool aws_client_open(const struct aws_client_options *options, struct aws_client
                                   .refresh_at = INFINITY};
     opened->options.concurrency = affordable_connections(options->concurrency);
     struct transport_options transport = transport_options_of(&opened->options);
-    if (!dispatcher_open(options->service->name, &transport, &opened->dispatcher, error) ||
+    if (!dispatcher_open(options->service, &transport, &opened->dispatcher, error) ||
         (options->source && !fetch_keys(opened, options->terms, error))) {
         aws_client_close(opened);
         return false;

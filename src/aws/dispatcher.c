@@ -16,7 +16,7 @@ struct dispatcher {
     struct transfers flying;
     size_t in_flight;
     struct window window;
-    struct meter meters[LANE_COUNT];
+    struct rate_meter meters[LANE_COUNT];
     struct signer signer;
     struct aws_usage usage;
     bool recalling;
@@ -123,7 +123,7 @@ static double launch_all(struct dispatcher *dispatcher) {
         launch(dispatcher, transfer, now);
     }
     for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
-        struct meter *meter = &dispatcher->meters[lane];
+        struct rate_meter *meter = &dispatcher->meters[lane];
         if (!TAILQ_EMPTY(&dispatcher->waiting[lane]) && meter->paid_at > now) {
             meter_note_wait(meter, now);
             due = fmin(due, meter->paid_at);
@@ -174,7 +174,7 @@ static void release(struct dispatcher *dispatcher) {
     free(dispatcher);
 }
 
-bool dispatcher_open(const char *service, const struct transport_options *options,
+bool dispatcher_open(const struct aws_service *service, const struct transport_options *options,
                      struct dispatcher **dispatcher, rekey_error *error) {
     struct dispatcher *opened = calloc(1, sizeof *opened);
     if (!opened)
@@ -245,7 +245,7 @@ void dispatcher_record(struct dispatcher *dispatcher, struct attempt attempt) {
     dispatcher->usage.retries += attempt.retried;
     dispatcher->usage.throttled += attempt.throttled;
     dispatcher->usage.units[attempt.lane] += attempt.units;
-    struct meter *meter = &dispatcher->meters[attempt.lane];
+    struct rate_meter *meter = &dispatcher->meters[attempt.lane];
     if (meter->rate > 0 && attempt.extra_units != 0) {
         meter_charge(meter, attempt.extra_units, clock_now());
         transport_wake(dispatcher->transport);
@@ -272,9 +272,9 @@ void dispatcher_set_time(struct dispatcher *dispatcher, time_t now) {
     dispatcher->clock_offset = now - time(NULL);
 }
 
-struct meter dispatcher_meter(struct dispatcher *dispatcher, enum lane lane) {
+struct rate_meter dispatcher_meter(struct dispatcher *dispatcher, enum lane lane) {
     pthread_mutex_lock(&dispatcher->mutex);
-    struct meter meter = dispatcher->meters[lane];
+    struct rate_meter meter = dispatcher->meters[lane];
     pthread_mutex_unlock(&dispatcher->mutex);
     return meter;
 }

@@ -55,7 +55,8 @@ struct aws_usage {
 };
 
 /* Requests are signed for `service` once there are credentials. */
-MUST_USE bool dispatcher_open(const char *service, const struct transport_options *options,
+MUST_USE bool dispatcher_open(const struct aws_service *service,
+                              const struct transport_options *options,
                               struct dispatcher **dispatcher, rekey_error *error);
 
 /* Every transfer must be back. Accepts NULL. */
@@ -80,7 +81,7 @@ void dispatcher_set_credentials(struct dispatcher *dispatcher,
 time_t dispatcher_time(const struct dispatcher *dispatcher);
 void dispatcher_set_time(struct dispatcher *dispatcher, time_t now);
 
-struct meter dispatcher_meter(struct dispatcher *dispatcher, enum lane lane);
+struct rate_meter dispatcher_meter(struct dispatcher *dispatcher, enum lane lane);
 void dispatcher_set_rate(struct dispatcher *dispatcher, enum lane lane, double rate);
 
 void dispatcher_usage(struct dispatcher *dispatcher, struct aws_usage *usage);

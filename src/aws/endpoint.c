@@ -51,6 +51,7 @@ bool endpoint_find(const struct profile *profile, const struct aws_service *serv
                    const struct region *region, struct endpoint *endpoint, rekey_error *error) {
     endpoint->region = *region;
     const char *configured = configured_url(profile, service);
+    endpoint->is_configured = configured;
     if (!configured &&
         setting_is_true(profile_setting(profile, "AWS_USE_FIPS_ENDPOINT", "use_fips_endpoint")))
         return FAIL(error, "the AWS settings ask for a FIPS endpoint (give its address in %s)",

@@ -17,6 +17,7 @@ MUST_USE bool region_find(const struct profile *profile, struct region *region, 
 struct endpoint {
     struct region region;
     struct url url;
+    bool is_configured; /* and so not the region's own */
 };
 
 /* The address that the settings give for the service, or else the region's own. */

@@ -19,7 +19,7 @@ void window_cut(struct window *window, double sent_at, double now) {
     window->last_cut = now;
 }
 
-void meter_charge(struct meter *meter, double units, double now) {
+void meter_charge(struct rate_meter *meter, double units, double now) {
     /* Enough unused time is carried over to make up for waking late, and no more. */
     const double carried_seconds = 0.02;
     if (meter->rate > 0)
@@ -30,14 +30,14 @@ void meter_charge(struct meter *meter, double units, double now) {
     meter->held_until -= spared;
 }
 
-void meter_set_rate(struct meter *meter, double rate, double now) {
+void meter_set_rate(struct rate_meter *meter, double rate, double now) {
     double owed = fmax(0, meter->paid_at - now) * meter->rate;
     meter->rate = rate;
     meter->paid_at = now;
     meter_charge(meter, owed, now);
 }
 
-void meter_note_wait(struct meter *meter, double now) {
+void meter_note_wait(struct rate_meter *meter, double now) {
     meter->held_seconds += meter->paid_at - fmax(now, meter->held_until);
     meter->held_until = meter->paid_at;
 }

@@ -29,7 +29,7 @@ void window_widen(struct window *window);
 void window_cut(struct window *window, double sent_at, double now);
 
 /* Keeps a lane to its rate. A zeroed meter has no cap. */
-struct meter {
+struct rate_meter {
     double rate;         /* units a second; 0 for no cap */
     double paid_at;      /* when the requests so far are paid for, and the next may go */
     double held_seconds; /* for which it has kept requests waiting */
@@ -37,13 +37,13 @@ struct meter {
 };
 
 /* Negative units are given back. */
-void meter_charge(struct meter *meter, double units, double now);
+void meter_charge(struct rate_meter *meter, double units, double now);
 
 /* What is still owed is paid at the new rate. */
-void meter_set_rate(struct meter *meter, double rate, double now);
+void meter_set_rate(struct rate_meter *meter, double rate, double now);
 
 /* For a request that is ready before `paid_at`. */
-void meter_note_wait(struct meter *meter, double now);
+void meter_note_wait(struct rate_meter *meter, double now);
 
 /* The pause after a request's Nth failure in a row. `chance` is random, from 0 to 1. */
 double back_off_seconds(unsigned failures, double chance);

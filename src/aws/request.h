@@ -24,7 +24,11 @@ struct aws_request {
 
     /* Names of errors that count as a reply. Any other is retried if it may pass, and otherwise
      * fails the work. Literals. */
-    const char *tolerated[2];
+    const char *tolerated[5];
+
+    /* For a reply that is a user's data: its body is not parsed, and if it is a range that was cut
+     * short, what came counts. The reply takes over this buffer's memory. */
+    struct buffer *data;
 };
 
 struct aws_reply {

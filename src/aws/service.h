@@ -35,6 +35,9 @@ struct aws_service {
     const char *title;             /* for messages */
     const char *endpoint_variable; /* such as AWS_ENDPOINT_URL_STS */
 
+    /* As S3 does: bodies are large, and a path is a name that is signed just as it is sent. */
+    bool holds_objects;
+
     /* Optional. `parsed` starts as zero. */
     void (*parse)(const struct http_reply *reply, struct parsed_reply *parsed);
 

@@ -10,7 +10,7 @@ struct digest_text {
     char text[2 * sizeof(struct digest) + 1];
 };
 
-bool signer_init(struct signer *signer, const char *service, rekey_error *error) {
+bool signer_init(struct signer *signer, const struct aws_service *service, rekey_error *error) {
     signer->service = service;
     signer->sha256 = EVP_MD_fetch(NULL, "SHA256", NULL);
     EVP_MAC *hmac = EVP_MAC_fetch(NULL, "HMAC", NULL);
@@ -67,10 +67,10 @@ static bool derive_key(struct signer *signer, const struct region *region, time_
     strftime(signer->stamp, sizeof signer->stamp, "%Y%m%dT%H%M%SZ", gmtime_r(&now, &fields));
     const struct slice parts[] = {{signer->stamp, 8},
                                   slice_of(region->name),
-                                  slice_of(signer->service),
+                                  slice_of(signer->service->name),
                                   SLICE("aws4_request")};
     snprintf(signer->scope, sizeof signer->scope, "%.8s/%s/%s/aws4_request", signer->stamp,
-             region->name, signer->service);
+             region->name, signer->service->name);
 
     char seed[sizeof "AWS4" + sizeof signer->credentials.secret];
     int size = snprintf(seed, sizeof seed, "AWS4%s", signer->credentials.secret);
@@ -82,11 +82,13 @@ static bool derive_key(struct signer *signer, const struct region *region, time_
     return ok;
 }
 
-/* The path is encoded once more than it is sent, and loses its empty segments. */
-static void append_target(struct buffer *text, struct slice target) {
+/* For most services the path is encoded once more, and loses its empty segments. */
+static void append_target(struct buffer *text, struct slice target, bool as_sent) {
     const char *end = target.data + target.size, *mark = memchr(target.data, '?', target.size);
     for (const char *c = target.data; c < (mark ? mark : end); c++)
-        if (*c != '/' || c == target.data || c[-1] != '/')
+        if (as_sent)
+            buffer_append(text, c, 1);
+        else if (*c != '/' || c == target.data || c[-1] != '/')
             url_append_encoded(text, (struct slice){c, 1}, "/");
     buffer_printf(text, "\n%.*s\n", SLICE_ARGS(slice_between(mark ? mark + 1 : end, end)));
 }
@@ -121,7 +123,7 @@ static bool hash_request(struct signer *signer, const struct http_exchange *exch
     struct buffer *text = &signer->text;
     buffer_clear(text);
     buffer_printf(text, "%s\n", exchange->method);
-    append_target(text, buffer_slice(&exchange->target));
+    append_target(text, buffer_slice(&exchange->target), signer->service->holds_objects);
     append_headers(signer, &exchange->headers);
     buffer_printf(text, "\n%s\n%s", buffer_string(&signer->header_names), hex(body).text);
     return !text->failed && !signer->header_names.failed &&
@@ -149,6 +151,8 @@ bool signer_sign(struct signer *signer, const struct region *region, time_t now,
     if (!has_key && !derive_key(signer, region, now))
         return false;
     http_add_header(exchange, "x-amz-date", signer->stamp);
+    if (signer->service->holds_objects)
+        http_add_header(exchange, "x-amz-content-sha256", hex(body).text);
     if (signer->credentials.token[0])
         http_add_header(exchange, "x-amz-security-token", signer->credentials.token);
     struct digest request;

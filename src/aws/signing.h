@@ -12,7 +12,7 @@ struct digest {
 
 /* Not thread-safe, but for signer_hash(). */
 struct signer {
-    const char *service;
+    const struct aws_service *service;
     struct credentials credentials;
 
     /* What is costly is kept from one request to the next. */
@@ -26,7 +26,8 @@ struct signer {
 };
 
 /* `signer` starts as zero. Free it after a failure too. */
-MUST_USE bool signer_init(struct signer *signer, const char *service, rekey_error *error);
+MUST_USE bool signer_init(struct signer *signer, const struct aws_service *service,
+                          rekey_error *error);
 void signer_free(struct signer *signer);
 
 void signer_set_credentials(struct signer *signer, const struct credentials *credentials);

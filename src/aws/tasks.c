@@ -28,7 +28,8 @@ struct aws_task {
 
     /* Of its request. */
     const char *operation, *subject;
-    const char *tolerated[2];
+    const char *tolerated[COUNT_OF((struct aws_request){0}.tolerated)];
+    bool wants_data;
     bool repeated;
     unsigned failures; /* in a row */
     double failing_since;
@@ -88,6 +89,12 @@ bool aws_send(struct aws_task *task, const struct aws_request *request, rekey_er
     task->operation = request->operation;
     task->subject = request->subject;
     memcpy(task->tolerated, request->tolerated, sizeof task->tolerated);
+    task->wants_data = request->data;
+    if (request->data) {
+        buffer_free(&transfer->exchange.reply.body);
+        transfer->exchange.reply.body = *request->data;
+        *request->data = (struct buffer){0};
+    }
     task->has_request = true;
     task->repeated = false;
     return dispatcher_prepare(task->group->client->dispatcher, transfer) || FAIL_MEMORY(error);
@@ -187,8 +194,9 @@ static void name_request(const struct aws_task *task, rekey_error *error) {
  * `absent`, it is more likely a mistake than an outage. */
 static bool back_off(struct group *group, struct aws_task *task, struct attempt attempt,
                      bool absent, rekey_error *error) {
+    const double longest_silence = 60; /* an attempt that lasted longer was moving bytes */
     if (!task->failures++)
-        task->failing_since = attempt.sent_at;
+        task->failing_since = fmax(attempt.sent_at, clock_now() - longest_silence);
     double patience = group->work->retry_seconds > 0 ? group->work->retry_seconds
                                                      : group->client->options.terms.retry_seconds;
     if (absent)
@@ -297,6 +305,8 @@ static bool act_on(struct group *group, struct aws_task *task, const struct verd
 
 static bool check_stop(struct group *group, rekey_error *error) {
     const struct stop *stop = group->client->options.settings->runtime.stop;
+    if (group->work->cancelled && *group->work->cancelled)
+        return FAIL(error, "the request was cancelled");
     if (!stop_raised(stop))
         return true;
     if (group->stopped_at == 0)
@@ -320,10 +330,18 @@ static void await_arrivals(struct group *group) {
     monitor_unlock(&group->inbox.monitor);
 }
 
+static struct verdict judge(const struct group *group, const struct aws_task *task) {
+    const struct http_reply *reply = &task->transfer.exchange.reply;
+    bool is_cut_range =
+        reply->status == 206 && reply->body.size && reply->failure != CURLE_OUT_OF_MEMORY;
+    return task->wants_data && (is_cut_range || (!reply->failure && http_is_success(reply)))
+               ? (struct verdict){.kind = VERDICT_SUCCESS}
+               : verdict_of(group->client->options.service, reply);
+}
+
 static bool judge_arrivals(struct group *group, rekey_error *error) {
     for (struct aws_task *task; (task = take_first(&group->arrived));) {
-        struct verdict verdict =
-            verdict_of(group->client->options.service, &task->transfer.exchange.reply);
+        struct verdict verdict = judge(group, task);
         bool ok = act_on(group, task, &verdict, error);
         json_decref(verdict.parsed.document);
         if (!ok) {

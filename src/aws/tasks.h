@@ -33,8 +33,9 @@ struct aws_work {
      * themselves, but large replies need this to bound memory. */
     size_t width;
 
-    double retry_seconds; /* 0 for the client's */
-    double grace_seconds; /* for cleaning up: how long to go on after the stop is raised */
+    double retry_seconds;         /* 0 for the client's */
+    double grace_seconds;         /* for cleaning up: how long to go on after the stop is raised */
+    const atomic_bool *cancelled; /* optional: another thread sets it to fail the work */
 };
 
 /* Returns once no task is left and `start` offers none. Fails with REKEY_TRY_LATER when retries

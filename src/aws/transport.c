@@ -160,7 +160,13 @@ static CURL *new_handle(const struct transport_options *options) {
     curl_easy_setopt(handle, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(handle, CURLOPT_PATH_AS_IS, 1L);
     curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT_MS, (long)(options->connect_seconds * 1e3));
-    curl_easy_setopt(handle, CURLOPT_TIMEOUT_MS, (long)(options->total_seconds * 1e3));
+    if (options->large_bodies) {
+        curl_easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
+        curl_easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, (long)options->total_seconds);
+        curl_easy_setopt(handle, CURLOPT_BUFFERSIZE, (long)(128 * KIB));
+    } else {
+        curl_easy_setopt(handle, CURLOPT_TIMEOUT_MS, (long)(options->total_seconds * 1e3));
+    }
     curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(handle, CURLOPT_PREREQFUNCTION, count_send);
     curl_easy_setopt(handle, CURLOPT_OPENSOCKETFUNCTION, open_socket);
@@ -200,7 +206,7 @@ static bool describe(CURL *handle, struct http_exchange *exchange, struct buffer
     curl_easy_setopt(handle, CURLOPT_PREREQDATA, &exchange->reply);
     curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, exchange->reply.problem);
     curl_easy_setopt(handle, CURLOPT_HTTPHEADER, link_headers(exchange));
-    if (strcmp(exchange->method, "GET") == 0) {
+    if (strcmp(exchange->method, "GET") == 0 || strcmp(exchange->method, "DELETE") == 0) {
         curl_easy_setopt(handle, CURLOPT_HTTPGET, 1L);
     } else {
         curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE, (long)exchange->body.size);

@@ -12,6 +12,7 @@ struct transport_options {
     size_t connections;
     double connect_seconds;
     double total_seconds;
+    bool large_bodies;     /* `total_seconds` then counts only while no bytes move */
     const char *ca_bundle; /* NULL for the system's */
     bool no_proxy;
     bool quick_exit; /* do not wait for a name lookup that was cancelled */

@@ -2,7 +2,9 @@
 
 #include "base/text.h"
 
+#include <ctype.h>
 #include <curl/curl.h>
+#include <stdlib.h>
 
 static bool copy_part(CURLU *url, CURLUPart part, char *room, size_t size) {
     char *text = NULL;
@@ -36,6 +38,17 @@ void url_append_encoded(struct buffer *url, struct slice text, const char *kept)
             buffer_append(url, c, 1);
         else
             buffer_printf(url, "%%%02X", (uint8_t)*c);
+    }
+}
+
+void url_append_decoded(struct buffer *text, struct slice encoded) {
+    for (const char *c = encoded.data, *end = c + encoded.size; c < end; c++) {
+        uint8_t byte = *c == '+' ? ' ' : (uint8_t)*c;
+        if (*c == '%' && end - c > 2 && isxdigit((uint8_t)c[1]) && isxdigit((uint8_t)c[2])) {
+            byte = (uint8_t)strtoul((char[]){c[1], c[2], '\0'}, NULL, 16);
+            c += 2;
+        }
+        buffer_append(text, &byte, 1);
     }
 }
 

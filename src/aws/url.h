@@ -18,5 +18,8 @@ MUST_USE bool url_parse(const char *text, struct url *url);
 /* Percent-encodes all but letters, digits, "-._~" and the characters of `kept`. */
 void url_append_encoded(struct buffer *url, struct slice text, const char *kept);
 
+/* As in a form, where + is a space. */
+void url_append_decoded(struct buffer *text, struct slice encoded);
+
 /* Adds name=value to a query or a form, unless the value is NULL. */
 void url_append_field(struct buffer *fields, const char *name, const char *value);

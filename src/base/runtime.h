@@ -19,6 +19,7 @@ struct runtime {
     bool quiet;
     const char *work_dir;
     struct limits limits;
+    struct s3_client *s3; /* shared by all files; NULL where none can be in S3 */
 };
 
 static inline struct limits limits_with_defaults(struct limits limits) {

@@ -1,3 +1,4 @@
+#include "aws/s3/client.h"
 #include "cli/console.h"
 #include "cli/help.h"
 #include "cli/process.h"
@@ -55,7 +56,9 @@ static enum exit_code run_command(const struct command *command, int count, char
 
         arguments.runtime.stop = stop;
         arguments.runtime.say = say_line;
+        arguments.runtime.s3 = &(struct s3_client){.mutex = PTHREAD_MUTEX_INITIALIZER};
         code = command_execute(command, &arguments);
+        s3_client_close(arguments.runtime.s3);
     }
     if (code == EXIT_USAGE)
         say("for the options, see: rekey %s --help", command->name);

@@ -15,7 +15,7 @@ static bool check_page_name(const char *name, rekey_error *error) {
 
 static enum exit_code run_report(const struct arguments *arguments) {
     struct draw_request request = {arguments->operands.items, arguments->operands.count,
-                                   arguments->destination.file, arguments->runtime.stop};
+                                   arguments->destination.file, &arguments->runtime};
     rekey_error error;
     size_t drawn;
     if (!check_page_name(request.page, &error) || !draw_reports(&request, &drawn, &error))
@@ -35,7 +35,7 @@ const struct command REPORT_COMMAND = {
                    "once the page is written, whatever the reports say.",
     .examples = "rekey report rekey-work/new.csv.report.json -o report.html\n"
                 "rekey report work/reports -o nights.html\n",
-    .options = {OPTION_OUTPUT, OPTION_QUIET, OPTION_HELP},
+    .options = {OPTION_OUTPUT, OPTION_QUIET, OPTION_RETRY_FOR, OPTION_HELP},
     .least_operands = 1,
     .most_operands = SIZE_MAX,
     .main = run_report,

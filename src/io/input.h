@@ -1,4 +1,5 @@
-/* The bytes of a file or pipe, as they are stored. The start can be read again, even of a pipe. */
+/* The bytes of a file, object or pipe, as they are stored. The start can be read again, even of a
+ * pipe. */
 #pragma once
 
 #include "io/checksum.h"
@@ -12,18 +13,16 @@ struct input {
     uint64_t position;
     unsigned pass;            /* how often it has been rewound */
     struct checksum checksum; /* once started, of the last pass */
-    atomic_bool abandoned;    /* another thread sets this to end a wait for a pipe */
+    atomic_bool abandoned;    /* another thread sets this to end a wait for bytes */
 
-    int descriptor;
-    bool owns_descriptor;
-    struct timespec modified;
-    off_t origin; /* where a regular file starts; standard input may be part-way through */
+    const struct storage_reading *reading;
+    void *file;
     bool recording;
     struct spool recorded;
     const struct stop *stop;
 };
 
-/* Call input_close() even after a failure. */
+/* The input must not move. Call input_close() even after a failure. */
 MUST_USE bool input_open(struct input *input, struct location location,
                          const struct runtime *runtime, rekey_error *error);
 

@@ -1,14 +1,14 @@
 #include "io/output.h"
 
-#include "io/atomic_file.h"
 #include "io/stream.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
 struct output {
-    struct stream *stream; /* or else a file */
-    struct atomic_file file;
+    struct stream *stream; /* or else a draft */
+    const struct storage_writing *writing;
+    void *draft;
     struct barrier barrier;
     const struct stop *stop;
 
@@ -25,14 +25,14 @@ static bool is_standard_output(const struct stat *status) {
 }
 
 static bool open_destination(struct output *output, struct location location, mode_t mode,
-                             rekey_error *error) {
+                             const struct runtime *runtime, rekey_error *error) {
     struct stat status;
-    bool exists = stat(location.text, &status) == 0;
+    bool exists = location.type == LOCATION_PATH && stat(location.text, &status) == 0;
     if (location.type == LOCATION_STDOUT || (exists && is_standard_output(&status)))
         return stream_open(NULL, output->barrier, output->stop, &output->stream, error);
     if (exists && !S_ISREG(status.st_mode))
         return stream_open(location.text, output->barrier, output->stop, &output->stream, error);
-    return atomic_file_open(&output->file, location.text, mode, 0, error);
+    return output->writing->open(location, mode, runtime, &output->draft, error);
 }
 
 bool output_open(struct location location, struct output_options options,
@@ -43,9 +43,11 @@ bool output_open(struct location location, struct output_options options,
     struct output *output = malloc(sizeof *output);
     if (!output)
         return FAIL_MEMORY(error);
-    *output = (struct output){
-        .file.descriptor = -1, .barrier = options.barrier, .stop = runtime->stop, .codec = codec};
-    if (!open_destination(output, location, options.mode, error) ||
+    *output = (struct output){.writing = storage_of(location)->writing,
+                              .barrier = options.barrier,
+                              .stop = runtime->stop,
+                              .codec = codec};
+    if (!open_destination(output, location, options.mode, runtime, error) ||
         (options.checksum && !checksum_start(&output->checksum, error))) {
         output_close(output);
         return false;
@@ -64,7 +66,7 @@ static bool put(struct output *output, const struct buffer *buffer, rekey_error 
     output->size += bytes.size;
     checksum_add(&output->checksum, bytes);
     return output->stream ? stream_write(output->stream, bytes, error)
-                          : atomic_file_write(&output->file, bytes, error);
+                          : output->writing->write(output->draft, bytes, error);
 }
 
 static bool put_framing(struct output *output, const struct output_block *block,
@@ -92,8 +94,8 @@ bool output_publish(struct output *output, rekey_error *error) {
         return false;
     if (output->stream)
         return stream_flush(output->stream, error);
-    return atomic_file_flush(&output->file, error) && barrier_pass(output->barrier, error) &&
-           stop_check(output->stop, error) && atomic_file_publish(&output->file, DURABLE, error);
+    return output->writing->flush(output->draft, error) && barrier_pass(output->barrier, error) &&
+           stop_check(output->stop, error) && output->writing->publish(output->draft, error);
 }
 
 uint64_t output_size(const struct output *output) {
@@ -108,7 +110,8 @@ void output_close(struct output *output) {
     if (!output)
         return;
     stream_close(output->stream);
-    atomic_file_discard(&output->file);
+    if (output->draft)
+        output->writing->close(output->draft);
     if (output->codec && output->codec->free_packing)
         output->codec->free_packing(&output->packing);
     buffer_free(&output->framing);
@@ -123,8 +126,5 @@ void output_block_free(struct output_block *block) {
 
 bool output_save(struct location location, struct slice bytes, const struct runtime *runtime,
                  rekey_error *error) {
-    (void)runtime;
-    return location.type == LOCATION_STDOUT
-               ? file_write(STDOUT_FILENO, bytes, "standard output", error)
-               : side_file_replace(location.text, bytes, error);
+    return storage_of(location)->save(location, bytes, runtime, error);
 }

@@ -1,5 +1,6 @@
-/* Where a command's data goes: a file that is published whole, or a stream ("-", a named pipe, a
- * device). It is compressed if its name calls for that. Nothing can be seen before the barrier. */
+/* Where a command's data goes: a file or object that is published whole, or a stream ("-", a named
+ * pipe, a device). It is compressed if its name calls for that. Nothing can be seen before the
+ * barrier. */
 #pragma once
 
 #include "base/barrier.h"
@@ -15,7 +16,8 @@ struct output_options {
     bool checksum;
 };
 
-/* Locks a file; fails with REKEY_TRY_LATER if another run holds it. Borrows its arguments. */
+/* Locks a file; fails with REKEY_TRY_LATER if another run holds it. S3 has no locks, and the last
+ * to publish wins. Borrows its arguments. */
 MUST_USE bool output_open(struct location location, struct output_options options,
                           const struct runtime *runtime, struct output **output,
                           rekey_error *error);

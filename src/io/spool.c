@@ -5,6 +5,7 @@
 #include <assert.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 static bool open_scratch_file(struct spool *spool, rekey_error *error) {
@@ -41,6 +42,26 @@ bool spool_append(struct spool *spool, struct slice bytes, rekey_error *error) {
     return buffer_check(&spool->tail, error);
 }
 
+bool spool_spill(struct spool *spool, rekey_error *error) {
+    bool ok = spill(spool, buffer_slice(&spool->tail), error);
+    buffer_free(&spool->tail);
+    return ok;
+}
+
+bool spool_view(struct spool *spool, struct slice *bytes, rekey_error *error) {
+    *bytes = buffer_slice(&spool->tail);
+    if (!spool->spilled)
+        return true;
+    if (!spool_spill(spool, error))
+        return false;
+    void *mapping = mmap(NULL, spool->spilled, PROT_READ, MAP_SHARED, spool->descriptor, 0);
+    if (mapping == MAP_FAILED)
+        return FAIL_ERRNO(error, "cannot read a scratch file in %s", spool->folder);
+    spool->mapping = mapping;
+    *bytes = (struct slice){mapping, spool->spilled};
+    return true;
+}
+
 bool spool_read(const struct spool *spool, uint64_t offset, void *bytes, size_t size,
                 rekey_error *error) {
     assert(offset + size <= spool_size(spool));
@@ -74,6 +95,8 @@ bool spool_save(const struct spool *spool, const char *path, const struct stop *
 }
 
 void spool_free(struct spool *spool) {
+    if (spool->mapping)
+        munmap(spool->mapping, spool->spilled);
     if (spool->descriptor >= 0)
         close(spool->descriptor);
     buffer_free(&spool->tail);

@@ -10,6 +10,7 @@ struct spool {
     int descriptor;
     uint64_t spilled;
     struct buffer tail;
+    void *mapping; /* see spool_view() */
 };
 
 #define SPOOL_IN(scratch_folder) ((struct spool){.folder = (scratch_folder), .descriptor = -1})
@@ -19,6 +20,12 @@ static inline uint64_t spool_size(const struct spool *spool) {
 }
 
 MUST_USE bool spool_append(struct spool *spool, struct slice bytes, rekey_error *error);
+
+/* Moves all to the file, and frees the memory. */
+MUST_USE bool spool_spill(struct spool *spool, rekey_error *error);
+
+/* All the bytes, without taking memory for them. Only spool_free() may follow. */
+MUST_USE bool spool_view(struct spool *spool, struct slice *bytes, rekey_error *error);
 
 /* The range must exist. Thread-safe while nothing is appended. */
 MUST_USE bool spool_read(const struct spool *spool, uint64_t offset, void *bytes, size_t size,

@@ -1,7 +1,11 @@
-/* A line of the file: whose receipt it is, its digest, and for people, the file's OUTNAME. */
+/* A receipt is whose it is, and its digest. In the work folder these start a line, which for people
+ * goes on with the file's OUTNAME. In S3 they are the name of an empty object, so that one listing
+ * gives a thousand. */
 #include "run/receipts.h"
 
 #include "base/text.h"
+#include "base/threads.h"
+#include "io/output.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -10,10 +14,13 @@
 #include <unistd.h>
 #include <xxhash.h>
 
+/* Query engines and rekey itself pass over names that start with an underscore. */
+#define RECEIPTS_FOLDER "_rekey-receipts/"
+#define OBJECTS_AT_ONCE 64
+
 struct receipt {
-    uint64_t subject; /* first, for by_subject() */
+    uint64_t subject;
     uint64_t digest;
-    struct run_file *file;
 };
 
 static void add_bytes(struct terms *terms, const char *label, const void *bytes, size_t size) {
@@ -63,18 +70,25 @@ static bool receipts_path(const struct runtime *runtime, struct path *path, reke
     return path_format(path, error, "%s/" RECEIPTS_NAME, runtime->work_dir);
 }
 
-bool receipt_write(const struct run_file *file, struct file_facts input, struct terms terms,
-                   const struct runtime *runtime, rekey_error *error) {
-    uint64_t digest;
+static bool is_in_s3(const struct run_file *file) {
+    return file->output.type == LOCATION_S3;
+}
+
+/* Its --out-dir, or with -o the folder that it lies in. */
+static struct slice output_folder(const struct run_file *file) {
+    return (struct slice){file->output.text, strlen(file->output.text) - strlen(file->name)};
+}
+
+/* ---- Writing ---- */
+
+static bool write_line(const struct run_file *file, struct receipt receipt,
+                       const struct runtime *runtime, rekey_error *error) {
     struct path path;
-    if (!make_digest(file, input, terms, runtime, &digest, error) ||
-        !receipts_path(runtime, &path, error))
+    if (!receipts_path(runtime, &path, error))
         return false;
-    if (!digest)
-        return true;
     char line[256];
-    snprintf(line, sizeof line, "%016" PRIx64 " %016" PRIx64 " %s\n", file->target ^ terms.purpose,
-             digest, shown(slice_of(file->name)).text);
+    snprintf(line, sizeof line, "%016" PRIx64 " %016" PRIx64 " %s\n", receipt.subject,
+             receipt.digest, shown(slice_of(file->name)).text);
     int descriptor = open(path.text, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
     if (descriptor < 0)
         return FAIL_ERRNO(error, "cannot write %s", path.text);
@@ -84,45 +98,137 @@ bool receipt_write(const struct run_file *file, struct file_facts input, struct 
     return ok;
 }
 
+/* A job may well be allowed to write its one output and nothing else. */
+static void write_object(const struct run_file *file, struct receipt receipt,
+                         const struct runtime *runtime) {
+    struct path url;
+    rekey_error error;
+    if (!path_format(&url, &error, "%.*s" RECEIPTS_FOLDER "_%016" PRIx64 "_%016" PRIx64,
+                     SLICE_ARGS(output_folder(file)), receipt.subject, receipt.digest) ||
+        !output_save((struct location){LOCATION_S3, url.text}, SLICE(""), runtime, &error))
+        runtime_remark(runtime, "%s is written, but has no receipt for --resume: %s",
+                       file->output.text, error.message);
+}
+
+bool receipt_write(const struct run_file *file, struct file_facts input, struct terms terms,
+                   const struct runtime *runtime, rekey_error *error) {
+    struct receipt receipt = {.subject = file->target ^ terms.purpose};
+    if (!make_digest(file, input, terms, runtime, &receipt.digest, error))
+        return false;
+    if (receipt.digest && is_in_s3(file))
+        write_object(file, receipt, runtime);
+    return !receipt.digest || is_in_s3(file) || write_line(file, receipt, runtime, error);
+}
+
+/* ---- Finding ---- */
+
+/* A file that may have been finished. */
+struct candidate {
+    uint64_t subject; /* first, for by_subject() */
+    struct run_file *file;
+    VECTOR(uint64_t) digests; /* of its latest receipts; S3 tells their time only to the second */
+    double latest;
+};
+
+struct search {
+    struct terms terms;
+    const struct runtime *runtime;
+    VECTOR(struct candidate) candidates;
+    atomic_size_t next;
+    atomic_bool failed;
+    rekey_error failure;
+};
+
 static int by_subject(const void *a, const void *b) {
     return memcmp(a, b, sizeof(uint64_t));
 }
 
+static void take_receipt(struct search *search, const char *text, double when) {
+    char *rest;
+    struct candidate *candidate =
+        bsearch(&(uint64_t){strtoull(text, &rest, 16)}, search->candidates.items,
+                vector_count(&search->candidates), sizeof *candidate, by_subject);
+    if (!candidate || !*rest || when < candidate->latest)
+        return;
+    if (when > candidate->latest)
+        vector_clear(&candidate->digests);
+    candidate->latest = when;
+    vector_push(&candidate->digests, strtoull(rest + 1, NULL, 16));
+}
+
 /* Where receipts cannot be read, their files are simply done again. */
-static void read_digests(const char *path, struct receipt *receipts, size_t count) {
-    char line[256], *rest;
-    FILE *lines = fopen(path, "re");
-    while (lines && fgets(line, sizeof line, lines)) {
-        struct receipt *receipt = bsearch(&(uint64_t){strtoull(line, &rest, 16)}, receipts, count,
-                                          sizeof *receipts, by_subject);
-        if (receipt)
-            receipt->digest = strtoull(rest, NULL, 16);
-    }
+static bool read_lines(struct search *search, rekey_error *error) {
+    struct path path;
+    if (!receipts_path(search->runtime, &path, error))
+        return false;
+    char line[256];
+    FILE *lines = fopen(path.text, "re");
+    for (unsigned number = 1; lines && fgets(line, sizeof line, lines); number++)
+        take_receipt(search, line, number);
     if (lines)
         (void)fclose(lines);
+    return true;
+}
+
+static bool is_receipt(const char *name) {
+    return *name == '_';
+}
+
+static bool take_object(void *search, const struct folder_entry *entry, rekey_error *error) {
+    (void)error;
+    take_receipt(search, *entry->name ? entry->name + 1 : "", entry->facts.modified);
+    return true;
+}
+
+static bool list_objects(struct search *search, struct slice folder, rekey_error *error) {
+    struct path url;
+    return path_format(&url, error, "%.*s" RECEIPTS_FOLDER, SLICE_ARGS(folder)) &&
+           location_list((struct location){LOCATION_S3, url.text}, search->runtime,
+                         &(struct folder_visitor){is_receipt, take_object, search}, error);
+}
+
+static void *check_candidates(void *context) {
+    struct search *search = context;
+    for (size_t next;
+         !search->failed && (next = search->next++) < vector_count(&search->candidates);) {
+        const struct candidate *candidate = &search->candidates.items[next];
+        struct run_file *file = candidate->file;
+        uint64_t digest = 0;
+        rekey_error error;
+        if (vector_count(&candidate->digests) &&
+            !make_digest(file, file->facts, search->terms, search->runtime, &digest, &error) &&
+            !atomic_exchange(&search->failed, true))
+            search->failure = error;
+        for (size_t i = 0; digest && i < vector_count(&candidate->digests); i++)
+            if (digest == candidate->digests.items[i])
+                file->outcome = OUTCOME_SKIPPED;
+    }
+    return NULL;
 }
 
 bool receipts_skip_finished(struct file_range files, enum outcome among, struct terms terms,
                             const struct runtime *runtime, rekey_error *error) {
-    VECTOR(struct receipt) receipts = {0};
+    struct search search = {terms, .runtime = runtime};
     for (struct run_file *file = files.begin; file < files.end; file++)
         if (file->outcome == among)
-            vector_push(&receipts, {file->target ^ terms.purpose, .file = file});
-    size_t count = vector_count(&receipts);
-    struct path path;
-    bool ok = vector_check(&receipts, error) && receipts_path(runtime, &path, error);
+            vector_push(&search.candidates, {file->target ^ terms.purpose, .file = file});
+    size_t count = vector_count(&search.candidates);
+    bool ok = vector_check(&search.candidates, error);
     if (ok && count) {
-        qsort(receipts.items, count, sizeof *receipts.items, by_subject);
-        read_digests(path.text, receipts.items, count);
+        qsort(search.candidates.items, count, sizeof *search.candidates.items, by_subject);
+        ok = read_lines(&search, error);
     }
-    for (size_t i = 0; ok && i < count; i++) {
-        struct run_file *file = receipts.items[i].file;
-        uint64_t digest = 0;
-        ok = !receipts.items[i].digest ||
-             make_digest(file, file->facts, terms, runtime, &digest, error);
-        if (digest && digest == receipts.items[i].digest)
-            file->outcome = OUTCOME_SKIPPED;
-    }
-    vector_free(&receipts);
-    return ok;
+    struct slice listed = {0};
+    for (const struct run_file *file = files.begin; ok && file < files.end; file++)
+        if (file->outcome == among && is_in_s3(file) && !slice_equal(output_folder(file), listed)) {
+            listed = output_folder(file);
+            ok = list_objects(&search, listed, error);
+        }
+    if (ok)
+        threads_share(listed.size ? size_min(count, OBJECTS_AT_ONCE) : 1, check_candidates,
+                      &search);
+    for (size_t i = 0; i < count; i++)
+        vector_free(&search.candidates.items[i].digests);
+    vector_free(&search.candidates);
+    return ok && error_check_kept(&search.failure, error);
 }

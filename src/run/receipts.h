@@ -2,7 +2,8 @@
  *
  * A receipt is a digest of the versions of the input and the output, and of the terms: all options
  * that shape the result. It stands only if it is just what would be written now. Receipts are lines
- * of one file, since a file for each would double the cost of translating small ones. */
+ * of one file, since a file for each would double the cost of translating small ones. Those of
+ * outputs in S3 lie beside the outputs, since a worker's own folder may not outlive it. */
 #pragma once
 
 #include "run/file_list.h"

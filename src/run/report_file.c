@@ -31,14 +31,16 @@ static off_t byte_for(const struct report_file *report) {
     return (off_t)(work_owner(0, path_name(report->location.text)) >> 2);
 }
 
-bool report_file_reserve(struct report_file *report, rekey_error *error) {
+bool report_file_reserve(struct report_file *report, const struct runtime *runtime,
+                         rekey_error *error) {
     const char *path = report->location.text;
+    if (!location_make_folder(report->location, error) ||
+        !location_check_writable(report->location, runtime, error))
+        return false;
     if (report->location.type != LOCATION_PATH)
         return true;
-    if (!location_make_folder(report->location, error))
-        return false;
     report->folder = open(path_folder(path).text, O_RDONLY | O_CLOEXEC);
-    if (report->folder < 0 || faccessat(report->folder, ".", W_OK, AT_EACCESS) != 0)
+    if (report->folder < 0)
         return FAIL_ERRNO(error, "cannot write %s", path);
     file_try_lock(report->folder, F_RDLCK, byte_for(report));
     return true;

@@ -22,7 +22,8 @@ MUST_USE bool report_file_name(struct report_file *report, const char *name,
                                rekey_error *error);
 
 /* Fails now if it could not be written later. */
-MUST_USE bool report_file_reserve(struct report_file *report, rekey_error *error);
+MUST_USE bool report_file_reserve(struct report_file *report, const struct runtime *runtime,
+                                  rekey_error *error);
 
 /* False if the report belongs to another run, which holds a lock that this one did not get. */
 bool report_file_is_ours(const struct report_file *report);

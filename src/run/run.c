@@ -127,7 +127,7 @@ bool run_begin(struct run *run, const char *name, rekey_error *error) {
     run->begun = report_file_name(&run->report, name, run->options, run->runtime, error) &&
                  check_paths(run, &paths, error) && find_report_owner(run, error) &&
                  folder_make(run->runtime->work_dir, 0700, error) &&
-                 report_file_reserve(&run->report, error);
+                 report_file_reserve(&run->report, run->runtime, error);
     path_list_free(&paths);
     return run->begun;
 }

@@ -172,9 +172,10 @@ class Proxy(ThreadingHTTPServer):
     cover the time since the last reset(). With an ssl.SSLContext it serves https."""
 
     request_queue_size = 1024
+    handler = Handler
 
     def __init__(self, target, tls=None):
-        super().__init__(("127.0.0.1", 0), Handler)
+        super().__init__(("127.0.0.1", 0), self.handler)
         if tls:
             self.socket = tls.wrap_socket(self.socket, True, do_handshake_on_connect=False)
         self.url = f"http{'s' if tls else ''}://127.0.0.1:{self.server_port}"

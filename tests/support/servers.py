@@ -1,4 +1,4 @@
-"""The DynamoDB emulators, on free loopback ports. scripts/lib/servers.sh installs them.
+"""The emulators of DynamoDB and S3, on free loopback ports. scripts/lib/servers.sh installs them.
 
 As a program, runs a command with a server up and the AWS variables pointing at it:
     servers.py dynalite|moto COMMAND...
@@ -11,12 +11,13 @@ import os
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 import uuid
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-INSTALLED = Path(os.environ.get("REKEY_SERVERS", HERE.parents[1] / "build/servers"))
+INSTALLED = Path(os.environ.get("REKEY_SERVERS", HERE.parents[1] / "build/servers")).absolute()
 
 
 class Refusal(Exception):
@@ -107,13 +108,16 @@ def table_name():
 def command_for(name, port):
     if name == "moto":
         return INSTALLED / "moto/bin/python", HERE / "moto_serial.py", str(port)
+    if name == "minio":
+        options = f"server --quiet --address 127.0.0.1:{port} --certs-dir certs data"
+        return INSTALLED / "minio/bin/minio", *options.split()
     options = f"--host 127.0.0.1 --port {port} --createTableMs 0 --deleteTableMs 0"
     return INSTALLED / "dynalite/node_modules/.bin/dynalite", *options.split()
 
 
 @contextlib.contextmanager
 def running(name, **variables):
-    with socket.socket() as reserved:
+    with socket.socket() as reserved, tempfile.TemporaryDirectory() as folder:
         # Bound but not listening: the port is kept from others, yet the server can take it.
         reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         reserved.bind(("127.0.0.1", 0))
@@ -122,7 +126,7 @@ def running(name, **variables):
         if not command[0].exists():
             raise RuntimeError(f"{name} is not installed in {INSTALLED}; run scripts/test")
         env = {"PATH": os.environ["PATH"], "AWS_EC2_METADATA_DISABLED": "true"} | variables
-        process = subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL)
+        process = subprocess.Popen(command, env=env, cwd=folder, stdout=subprocess.DEVNULL)
         try:
             await_listener(name, process, port)
             yield Server(port)

@@ -196,7 +196,7 @@ static void a_burst_of_throttling_cuts_the_window_once(void **state) {
 
 static void idle_time_buys_no_burst(void **state) {
     (void)state;
-    struct meter meter = {.rate = 1000};
+    struct rate_meter meter = {.rate = 1000};
     int writes = 0;
     for (; meter.paid_at <= 500; writes++)
         meter_charge(&meter, 2, 500);
@@ -206,7 +206,7 @@ static void idle_time_buys_no_burst(void **state) {
 
 static void a_debt_follows_refunds_and_a_new_rate(void **state) {
     (void)state;
-    struct meter meter = {.rate = 1, .paid_at = 100};
+    struct rate_meter meter = {.rate = 1, .paid_at = 100};
     meter_charge(&meter, 50, 100);
     meter_note_wait(&meter, 100);
     meter_note_wait(&meter, 101);

@@ -61,7 +61,7 @@ void capacity_explain_delay(struct capacity *capacity) {
     for (enum lane lane = LANE_READ; lane <= LANE_WRITE; lane++) {
         if (given_rate(capacity, lane) > 0 || capacity->explained[lane])
             continue;
-        struct meter meter = dispatcher_meter(capacity->client->dispatcher, lane);
+        struct rate_meter meter = dispatcher_meter(capacity->client->dispatcher, lane);
         if (meter.rate > 0 && meter.held_seconds >= NOTICEABLE_SECONDS &&
             !atomic_exchange(&capacity->explained[lane], true))
             runtime_remark(runtime_of(capacity),
