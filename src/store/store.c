@@ -270,18 +270,24 @@ static bool check_in_place(struct rekey_store *store, rekey_error *error) {
     return checked(store, ok, error);
 }
 
-bool store_sync(struct rekey_store *store, rekey_error *error) {
+static bool make_durable(struct rekey_store *store, rekey_error *error) {
     struct backend *backend = store->backend;
-    return (!backend->calls->sync || checked(store, backend->calls->sync(backend, error), error)) &&
-           check_in_place(store, error);
+    return !backend->calls->sync || checked(store, backend->calls->sync(backend, error), error);
 }
 
+bool store_sync(struct rekey_store *store, rekey_error *error) {
+    return make_durable(store, error) && check_in_place(store, error);
+}
+
+/* Callers that share a commit share the look that follows it, too. */
 bool store_sync_these(struct rekey_store *store, const struct mapping *mappings, size_t count,
                       rekey_error *error) {
+    bool provisional = false;
     for (size_t i = 0; i < count; i++)
-        if (mappings[i].provisional)
-            return store_sync(store, error);
-    return clock_now() < store->seen_in_place_at + IN_PLACE_SECONDS || check_in_place(store, error);
+        provisional |= mappings[i].provisional;
+    double recent = clock_now() - (provisional ? 0 : IN_PLACE_SECONDS);
+    return (!provisional || make_durable(store, error)) &&
+           (store->seen_in_place_at > recent || check_in_place(store, error));
 }
 
 static bool pass_by_syncing(void *store, rekey_error *error) {

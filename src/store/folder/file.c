@@ -3,8 +3,6 @@
  * replaced by an older one, the witness tells: it is a copy of the last root that was durable. */
 #include "store/folder/file.h"
 
-#include "base/files.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -156,10 +154,13 @@ struct root root_before_commits(void) {
     return (struct root){.magic = MAGIC, .format = FOLDER_FORMAT, .page_count = ROOT_PAGES};
 }
 
+/* Asking for a file's times, as stat() does, would make its next write record them anew. */
 bool file_has_name(int descriptor, int folder, const char *path) {
-    struct stat named, held;
-    return fstatat(folder, path, &named, 0) == 0 && fstat(descriptor, &held) == 0 &&
-           same_file(&named, &held);
+    struct statx named, held;
+    return statx(folder, path, 0, STATX_INO, &named) == 0 &&
+           statx(descriptor, "", AT_EMPTY_PATH, STATX_INO, &held) == 0 &&
+           named.stx_ino == held.stx_ino && named.stx_dev_major == held.stx_dev_major &&
+           named.stx_dev_minor == held.stx_dev_minor;
 }
 
 bool file_copy_access(int from, int to) {

@@ -1,6 +1,6 @@
 /* A commit rewrites every page that it touches, so new mappings should reach the tree in few,
- * large, sorted batches. They gather in a hash table, and a thread of the writer's own commits one
- * table while the next fills.
+ * large, sorted batches. They gather in a hash table, and one table is committed while the next
+ * fills: by a caller who waits for it, or else by a thread of the writer's own.
  *
  * The write lock is held from the first gathered mapping until the last is committed. Nobody else
  * can add a key in that time, so a key that is neither in the tree nor in the two tables is new,
@@ -41,12 +41,14 @@ struct writer {
 
     struct monitor monitor; /* guards the rest; callers wait here */
     pthread_cond_t work;    /* and the thread here */
-    bool started, quitting;
+    bool started, asleep, quitting;
     _Atomic enum lock_state lock_state;
     double acquired_at, claimed_at;
     struct root root; /* with the two tables, it shows every mapping while the lock is held */
     struct pending gathering, committing;
     uint64_t gathered, wanted, durable; /* running counts of mappings */
+    size_t syncing;                     /* callers in writer_sync() */
+    bool crowded;                       /* the last commit had several */
     rekey_error failure;
 };
 
@@ -69,7 +71,11 @@ static bool take_lock(struct writer *writer, double deadline, struct root *root,
     return false;
 }
 
-/* ---- The writer's own thread ---- */
+/* ---- Committing ---- */
+
+static bool may_commit(const struct writer *writer) {
+    return is_holding(writer) && !writer->committing.table.group_count;
+}
 
 static void commit_gathered(struct writer *writer) {
     writer->committing = writer->gathering;
@@ -87,6 +93,7 @@ static void commit_gathered(struct writer *writer) {
     monitor_lock(&writer->monitor);
     pending_free(&writer->committing);
     writer->root = root;
+    writer->crowded = writer->syncing > 1;
     if (ok) {
         writer->durable = gathered;
     } else {
@@ -96,32 +103,41 @@ static void commit_gathered(struct writer *writer) {
     monitor_wake_all(&writer->monitor);
 }
 
+/* Whether the holder of the lock has something to do at once. */
+static bool is_urgent(const struct writer *writer) {
+    return writer->wanted > writer->durable || writer->gathering.full ||
+           writer->lock_state == LOCK_YIELDING || !writer->gathering.table.group_count;
+}
+
+/* Commits if that is due, and lets the lock go once nothing is left. */
 static void use_lock(struct writer *writer) {
     double now = clock_now();
     if (now - writer->acquired_at >= TURN_SECONDS && write_lock_is_wanted(writer->file->descriptor))
         writer->lock_state = LOCK_YIELDING;
-
+    if (writer->gathering.table.group_count &&
+        (is_urgent(writer) || now - writer->claimed_at >= IDLE_SECONDS))
+        commit_gathered(writer);
     if (!writer->gathering.table.group_count) {
         write_lock_release(writer->file->descriptor);
         writer->lock_state = LOCK_RELEASED;
         monitor_wake_all(&writer->monitor);
-    } else if (writer->lock_state == LOCK_YIELDING || writer->wanted > writer->durable ||
-               writer->gathering.full || now - writer->claimed_at >= IDLE_SECONDS) {
-        commit_gathered(writer);
-    } else {
-        struct timespec until = clock_timespec(now + LOOK_SECONDS);
-        pthread_cond_clockwait(&writer->work, &writer->monitor.mutex, CLOCK_MONOTONIC, &until);
     }
 }
 
+/* It keeps looking for a while after the lock has gone, which spares the next claim waking it. */
 static void *commit_in_background(void *context) {
     struct writer *writer = context;
     monitor_lock(&writer->monitor);
     while (!writer->quitting) {
-        if (is_holding(writer))
-            use_lock(writer);
-        else
+        double now = clock_now();
+        struct timespec until = clock_timespec(now + LOOK_SECONDS);
+        writer->asleep = !is_holding(writer) && now - writer->acquired_at >= IDLE_SECONDS;
+        if (writer->asleep)
             pthread_cond_wait(&writer->work, &writer->monitor.mutex);
+        else if (!(may_commit(writer) && is_urgent(writer)))
+            pthread_cond_clockwait(&writer->work, &writer->monitor.mutex, CLOCK_MONOTONIC, &until);
+        if (may_commit(writer) && !writer->quitting)
+            use_lock(writer);
     }
     monitor_unlock(&writer->monitor);
     return NULL;
@@ -144,7 +160,8 @@ static bool acquire(struct writer *writer, double deadline, rekey_error *error) 
     writer->acquired_at = clock_now();
     writer->root = root;
     monitor_wake_all(&writer->monitor);
-    pthread_cond_signal(&writer->work);
+    if (writer->asleep)
+        pthread_cond_signal(&writer->work);
     return ok;
 }
 
@@ -214,9 +231,9 @@ static bool claim_some(struct writer *writer, uint64_t settings_revision, struct
              gather(writer, mappings, count, error);
         pending_make_room(&writer->gathering, &writer->root, writer->file->folder);
         writer->claimed_at = clock_now();
-        if (writer->gathering.full)
-            pthread_cond_signal(&writer->work);
     }
+    if (may_commit(writer) && is_urgent(writer))
+        pthread_cond_signal(&writer->work);
     monitor_unlock(&writer->monitor);
     return ok;
 }
@@ -243,13 +260,23 @@ bool writer_claim_settings(struct writer *writer, uint64_t revision, struct slic
     return ok;
 }
 
+/* A lone caller saves time by committing for itself. In a crowd, the thread's delay lets more of
+ * them share the commit. */
 bool writer_sync(struct writer *writer, rekey_error *error) {
     monitor_lock(&writer->monitor);
     uint64_t wanted = writer->wanted = writer->gathered;
-    pthread_cond_signal(&writer->work);
     bool ok = true;
-    while (writer->durable < wanted && (ok = is_healthy(writer, error)))
+    writer->syncing++;
+    while (writer->durable < wanted && (ok = is_healthy(writer, error))) {
+        if (may_commit(writer) && !writer->crowded) {
+            use_lock(writer);
+            continue;
+        }
+        if (may_commit(writer))
+            pthread_cond_signal(&writer->work);
         monitor_wait_for(&writer->monitor, STOP_POLL_SECONDS);
+    }
+    writer->syncing--;
     monitor_unlock(&writer->monitor);
     return ok;
 }
