@@ -165,6 +165,9 @@ static void dense_ids_pack_whatever_their_prefix(void **state) {
 
 /* The longest IDs reach every bound with the fewest mappings. */
 static struct model long_ids(size_t count) {
+#ifdef __SANITIZE_THREAD__
+    skip(); /* too slow, and test_library.c has the threads */
+#endif
     struct model model = {count, calloc(count, sizeof *model.mappings),
                           malloc(count * ID_MAX_BYTES + 1)};
     assert_true(model.mappings && model.ids);

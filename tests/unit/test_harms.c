@@ -194,6 +194,9 @@ static void try_harms(int format, size_t count, size_t outcomes[WRONG + 1]) {
 }
 
 static size_t harm_count(void) {
+#ifdef __SANITIZE_THREAD__
+    return 200; /* they have one thread */
+#endif
     const char *wanted = getenv("REKEY_HARMS");
     return wanted ? strtoul(wanted, NULL, 10) : 2000;
 }

@@ -23,8 +23,8 @@ enum {
     CACHE_LINE = 64,
     BUCKET_SIZE = CACHE_LINE / sizeof(uint64_t),
     BUCKET_COUNT = 1 << 16,
-    /* A full arena is kept until it has turned away several times what it holds. */
-    REFUSALS_MAX = 8 * ARENA_BYTES / PAGE_BYTES,
+    /* A full arena is kept until it has turned away many times what it holds. */
+    REFUSALS_MAX = 32 * ARENA_BYTES / PAGE_BYTES,
     DENSE_LEAF_GROUPS = 32,
     RISING_RUN = 8
 };
