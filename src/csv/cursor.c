@@ -16,7 +16,7 @@ void cursor_start(struct cursor *cursor, const struct layout *layout, const stru
 }
 
 /* Where files were joined, each one's byte-order mark precedes its header. */
-static struct slice as_name(const struct cursor *cursor, size_t column) {
+static inline struct slice as_name(const struct cursor *cursor, size_t column) {
     struct slice cell = cursor_cell(cursor, column);
     if (slice_starts_with(cell, BYTE_ORDER_MARK))
         cell = slice_from(cell, BYTE_ORDER_MARK.size);

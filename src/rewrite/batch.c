@@ -48,10 +48,16 @@ bool batch_list_mappings(struct batch *batch, bool must_exist, rekey_error *erro
     if (!vector_reserve(&batch->mappings, firsts[ids->count]))
         return FAIL_MEMORY(error);
     vector_set_count(&batch->mappings, firsts[ids->count]);
-    for (struct span *span = spans; span < end; span++)
-        if (span->type == SPAN_ID && span->must_exist >= must_exist)
-            batch->mappings.items[span->mapping += firsts[span->id_index]] =
-                mapping_of(ids->items[span->id_index].kind, span_text(span));
+    /* Field by field, since to copy a mapping that was just put together stalls the processor. */
+    memset(batch->mappings.items, 0, batch->mappings.bytes.size);
+    for (struct span *span = spans; span < end; span++) {
+        if (span->type != SPAN_ID || span->must_exist < must_exist)
+            continue;
+        struct mapping *mapping = &batch->mappings.items[span->mapping += firsts[span->id_index]];
+        mapping->id = span->text;
+        mapping->id_size = span->text_size;
+        mapping->kind = ids->items[span->id_index].kind->number;
+    }
     return true;
 }
 

@@ -12,20 +12,32 @@ enum {
 /* A column's last cell and what it came to, since neighbouring rows often repeat it. */
 struct latest {
     struct slice cell, scope_cell;
-    struct span span;
+    size_t span; /* its index */
 };
 
 struct finder {
     struct batch *batch;
     const char *cause; /* once the row is bad */
     struct latest latest[ID_COLUMNS_MAX];
+    struct span spare; /* stands in once memory has run out */
     struct cursor cursor;
 };
 
-static void add_span(struct finder *finder, struct span span, struct slice bytes) {
-    span.start = (uint32_t)(bytes.data - finder->cursor.chunk->bytes.data);
-    span.end = span.start + (span.type == SPAN_MISSING ? 0 : (uint32_t)bytes.size);
-    vector_push(&finder->batch->spans, span);
+/* Spans are filled in where they lie: to copy one that was just written stalls the processor. */
+static struct span *add_span(struct finder *finder) {
+    struct span *span = buffer_extend(&finder->batch->spans.bytes, sizeof *span);
+    return memset(span ? span : &finder->spare, 0, sizeof *span);
+}
+
+static void place_span(const struct finder *finder, struct span *span, struct slice bytes) {
+    span->start = (uint32_t)(bytes.data - finder->cursor.chunk->bytes.data);
+    span->end = span->start + (span->type == SPAN_MISSING ? 0 : (uint32_t)bytes.size);
+}
+
+static void remove_bytes(struct finder *finder, struct slice bytes) {
+    struct span *span = add_span(finder);
+    span->type = SPAN_REMOVED;
+    place_span(finder, span, bytes);
 }
 
 static void refuse(struct finder *finder, const struct planned_column *column, struct slice text,
@@ -139,18 +151,20 @@ static bool take_whole_cell(struct finder *finder, const struct planned_column *
                             struct slice cell, rekey_error *error) {
     struct latest *latest = &finder->latest[column->id_index];
     struct slice scope = scope_cell(finder, column), text;
-    if (!latest->cell.data || !slice_equal(cell, latest->cell) ||
-        !slice_equal(scope, latest->scope_cell)) {
-        latest->span =
-            (struct span){.in_quotes = cell_is_in_quotes(finder->cursor.layout->quoting, cell),
-                          .starts_cell = true};
+    struct span *span = add_span(finder);
+    if (latest->cell.data && slice_equal(cell, latest->cell) &&
+        slice_equal(scope, latest->scope_cell)) {
+        *span = finder->batch->spans.items[latest->span];
+    } else {
+        span->in_quotes = cell_is_in_quotes(finder->cursor.layout->quoting, cell);
+        span->starts_cell = true;
         if (!cell_decode(&finder->batch->decoder, cell, &text, error) ||
-            !judge(finder, column, text, &latest->span, error))
+            !judge(finder, column, text, span, error))
             return false;
-        latest->cell = finder->cause ? (struct slice){0} : cell;
-        latest->scope_cell = scope;
+        if (span != &finder->spare)
+            *latest = (struct latest){cell, scope, (size_t)(span - finder->batch->spans.items)};
     }
-    add_span(finder, latest->span, cell);
+    place_span(finder, span, cell);
     return true;
 }
 
@@ -187,15 +201,18 @@ static bool take_matches(struct finder *finder, const struct planned_column *col
     }
     struct cell_walk walk = cell_walk_start(batch->decoder.quoting, cell, text);
     for (size_t count = 0; found.data && !finder->cause; count++) {
-        struct span span = {
-            .in_quotes = walk.in_quotes, .is_part = true, .starts_cell = found.data == text.data};
+        struct span *span = add_span(finder);
+        span->in_quotes = walk.in_quotes;
+        span->is_part = true;
+        span->starts_cell = found.data == text.data;
         if (count == CELL_IDS_MAX)
             return FAIL(error, "%s:%" PRIu64 ": this cell is over the limit of 100,000 IDs",
                         finder->cursor.layout->name, cursor_line(&finder->cursor));
-        if (!judge(finder, column, found, &span, error))
+        if (!judge(finder, column, found, span, error))
             return false;
         const char *start = cell_walk_to(&walk, found.data);
-        add_span(finder, span, slice_between(start, cell_walk_to(&walk, found.data + found.size)));
+        place_span(finder, span,
+                   slice_between(start, cell_walk_to(&walk, found.data + found.size)));
         if (by_shape)
             found = next_uuid(&batch->search);
         else if (!next_match(finder, column, &found, error))
@@ -212,12 +229,16 @@ static bool take_cells(struct finder *finder, rekey_error *error) {
          !finder->cause && column < plan->changed + plan->changed_count; column++) {
         struct slice cell = cursor_cell(&finder->cursor, column->number);
         if (!column->id)
-            add_span(finder, (struct span){.type = SPAN_REMOVED}, cell);
+            remove_bytes(finder, cell);
         else if (!(column->id->pattern ? take_matches(finder, column, cell, error)
                                        : take_whole_cell(finder, column, cell, error)))
             return false;
     }
     return true;
+}
+
+static void forget_latest(struct finder *finder) {
+    memset(finder->latest, 0, finder->batch->plan->ids->count * sizeof *finder->latest);
 }
 
 static bool take_row(struct finder *finder, rekey_error *error) {
@@ -231,9 +252,10 @@ static bool take_row(struct finder *finder, rekey_error *error) {
     if (finder->cause) {
         triage_reject(&batch->triage, cursor->chunk, cursor->row, finder->cause);
         vector_set_count(&batch->spans, span_count);
+        forget_latest(finder);
     }
     if (finder->cause || cursor->kind > ROW_HEADER)
-        add_span(finder, (struct span){.type = SPAN_REMOVED}, cursor_bytes(cursor));
+        remove_bytes(finder, cursor_bytes(cursor));
     return true;
 }
 
@@ -251,7 +273,7 @@ bool batch_find(struct batch *batch, const struct plan *plan, const struct csv_c
 
     struct finder finder; /* not zeroed: the cursor is large */
     finder.batch = batch;
-    memset(finder.latest, 0, plan->ids->count * sizeof *finder.latest);
+    forget_latest(&finder);
     cursor_start(&finder.cursor, plan->layout, chunk,
                  plan->changed[plan->changed_count - 1].number + 1);
     while (cursor_next(&finder.cursor))

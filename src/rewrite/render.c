@@ -1,9 +1,24 @@
 #include "rewrite/render.h"
 
+enum {
+    STRIDE = 64
+};
+
+_Static_assert(STRIDE <= CSV_PADDING, "a stride may run past the end of the chunk");
+
+/* Whole strides need no call, and seldom a second turn. What is too much gets written over. */
+static char *copy_in_strides(char *to, const char *from, size_t size) {
+    size_t done = 0;
+    do
+        memcpy(to + done, from + done, STRIDE);
+    while ((done += STRIDE) < size);
+    return to + size;
+}
+
 void batch_render(const struct batch *batch, struct buffer *output) {
     const struct span *const spans = batch->spans.items, *const end = batch_spans_end(batch);
     struct slice chunk = buffer_slice(&batch->chunk->bytes);
-    size_t room = chunk.size + 1;
+    size_t room = chunk.size + STRIDE;
     for (const struct span *span = spans; span < end; span++)
         room += span_rendered_size(span);
     if (!buffer_reserve(output, room))
@@ -12,7 +27,7 @@ void batch_render(const struct batch *batch, struct buffer *output) {
     char *next = output->data + output->size;
     uint32_t copied = 0;
     for (const struct span *span = spans; span < end; copied = span++->end) {
-        next = mempcpy(next, chunk.data + copied, span->start - copied);
+        next = copy_in_strides(next, chunk.data + copied, span->start - copied);
         if (span->type == SPAN_TEXT)
             next = mempcpy(next, span->text, span->text_size);
         if (span->type != SPAN_ID)
