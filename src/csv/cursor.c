@@ -49,6 +49,9 @@ static bool has_cell(const struct cursor *cursor, bool (*matches)(struct slice, 
 
 static bool is_other_header(const struct cursor *cursor, bool starts_with_name) {
     const struct layout *layout = cursor->layout;
+    for (size_t column = 0; !starts_with_name && column < cursor->cell_count; column++)
+        if (as_name(cursor, column).size && is_digit(*as_name(cursor, column).data))
+            return false;
     size_t count = vector_count(&layout->wanted);
     for (size_t i = 0; i < count; i++) {
         struct slice name = header_name(&layout->header, layout->wanted.items[i]);
@@ -57,9 +60,6 @@ static bool is_other_header(const struct cursor *cursor, bool starts_with_name) 
         if (!has_cell(cursor, weak ? slice_equal : names_are_alike, name))
             return false;
     }
-    for (size_t column = 0; !starts_with_name && column < cursor->cell_count; column++)
-        if (as_name(cursor, column).size && is_digit(*as_name(cursor, column).data))
-            return false;
     return true;
 }
 

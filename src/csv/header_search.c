@@ -156,7 +156,7 @@ static bool check_is_text(struct search *search, char delimiter, rekey_error *er
          !(start->size && source_has_stalled(&search->chunker->source));) {
         before = start->size;
         if (!source_read(&search->chunker->source, start, KIB, error))
-            return false;
+            break; /* the fault will come up again, with its line */
     }
     if (format_check_is_text(buffer_slice(start), error) &&
         (!is_binary(buffer_slice(start), delimiter) ||

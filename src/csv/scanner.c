@@ -12,7 +12,7 @@ enum {
 };
 
 struct masks {
-    uint64_t quotes, delimiters, returns, feeds;
+    uint64_t quotes, delimiters, returns, feeds, backslashes;
 };
 
 struct scanner {
@@ -38,11 +38,12 @@ static uint64_t mask_of(const simde__m128i parts[4], char wanted) {
     return mask;
 }
 
-static struct masks classify(const char *block, char delimiter) {
+static struct masks classify(const char *block, const struct csv_scan *scan) {
     simde__m128i parts[4];
     memcpy(parts, block, BLOCK);
-    return (struct masks){mask_of(parts, '"'), mask_of(parts, delimiter), mask_of(parts, '\r'),
-                          mask_of(parts, '\n')};
+    return (struct masks){scan->quoting.no_quotes ? 0 : mask_of(parts, '"'),
+                          mask_of(parts, scan->delimiter), mask_of(parts, '\r'),
+                          mask_of(parts, '\n'), scan->quoting.backslash ? mask_of(parts, '\\') : 0};
 }
 
 static uint64_t running_xor(uint64_t bits) {
@@ -53,11 +54,9 @@ static uint64_t running_xor(uint64_t bits) {
 
 /* The bytes that follow an odd number of backslashes. Subtracting a run from the alternating bits
  * turns every second bit from its start on, and that of the byte after it if the run is odd. */
-static uint64_t find_escaped(struct scanner *scanner, const char *block) {
+static uint64_t find_escaped(struct scanner *scanner, uint64_t backslashes) {
     const uint64_t odd_bits = 0xaaaaaaaaaaaaaaaa;
-    simde__m128i parts[4];
-    memcpy(parts, block, BLOCK);
-    uint64_t backslashes = mask_of(parts, '\\') & ~scanner->was_escape;
+    backslashes &= ~scanner->was_escape;
     uint64_t turned = ((backslashes << 1 | odd_bits) - backslashes) ^ odd_bits;
     uint64_t escaped = turned ^ (backslashes | scanner->was_escape);
     scanner->was_escape = (turned & backslashes) >> 63;
@@ -156,18 +155,18 @@ static bool end_row(struct scanner *scanner, size_t at) {
 }
 
 static bool scan_block(struct scanner *scanner, size_t base) {
-    struct masks masks = classify(scanner->bytes + base, scanner->scan->delimiter);
+    struct masks masks = classify(scanner->bytes + base, scanner->scan);
     uint64_t escaped_ends = 0;
-    if (scanner->scan->quoting.backslash) {
-        uint64_t escaped = find_escaped(scanner, scanner->bytes + base);
+    if (masks.backslashes | scanner->was_escape) {
+        uint64_t escaped = find_escaped(scanner, masks.backslashes);
         escaped_ends = (masks.returns | masks.feeds) & escaped;
         masks = (struct masks){masks.quotes & ~escaped, masks.delimiters & ~escaped,
-                               masks.returns & ~escaped, masks.feeds & ~escaped};
+                               masks.returns & ~escaped, masks.feeds & ~escaped, 0};
     }
     uint64_t boundaries = masks.delimiters | masks.returns | masks.feeds;
     uint64_t line_ends =
         masks.returns | (masks.feeds & ~(masks.returns << 1 | scanner->was_return));
-    uint64_t quotes = scanner->scan->quoting.no_quotes ? 0 : masks.quotes;
+    uint64_t quotes = masks.quotes;
     uint64_t inside = find_inside(scanner, base, &quotes, boundaries);
     uint64_t closing = quotes & ~inside;
     uint64_t after_quote = (closing << 1 | scanner->was_closing_quote) & ~(boundaries | quotes);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "ids/scope.h"
 
+#include <endian.h>
 #include <inttypes.h>
 
 enum {
@@ -147,12 +148,22 @@ static bool judge(struct finder *finder, const struct planned_column *column, st
 
 /* ---- Cells ---- */
 
+/* Most IDs fit in a word, and the chunk's padding allows for reading one. */
+static bool is_same_cell(struct slice a, struct slice b) {
+    uint64_t words[2];
+    if (a.size != b.size || !a.size || a.size > sizeof *words)
+        return slice_equal(a, b);
+    memcpy(&words[0], a.data, sizeof *words);
+    memcpy(&words[1], b.data, sizeof *words);
+    return !(le64toh(words[0] ^ words[1]) << 8 * (sizeof *words - a.size));
+}
+
 static bool take_whole_cell(struct finder *finder, const struct planned_column *column,
                             struct slice cell, rekey_error *error) {
     struct latest *latest = &finder->latest[column->id_index];
     struct slice scope = scope_cell(finder, column), text;
     struct span *span = add_span(finder);
-    if (latest->cell.data && slice_equal(cell, latest->cell) &&
+    if (latest->cell.data && is_same_cell(cell, latest->cell) &&
         slice_equal(scope, latest->scope_cell)) {
         *span = finder->batch->spans.items[latest->span];
     } else {

@@ -33,7 +33,7 @@ struct inquiry {
 struct exhibit {
     const struct csv_chunk *chunk;
     const struct batch *batch; /* if the subject has a plan */
-    void *notes;               /* this check's VECTOR, which is empty before `inspect` */
+    void *notes;               /* this check's buffer or VECTOR, which is empty before `inspect` */
     struct cell_decoder *decoder;
     bool ends_first_rows; /* on which a verdict is due before anything is created */
 };

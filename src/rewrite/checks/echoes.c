@@ -16,7 +16,7 @@ enum {
 struct search {
     const struct batch *batch;
     const char *bytes;
-    echoes *found;
+    struct buffer *found;
 
     const struct csv_row *row;
     const struct span *spans, *spans_end; /* of the row */
@@ -30,10 +30,10 @@ static bool is_letter(char c) {
 /* With no digit next to it, leading zeros aside; and if it has none itself, no letter. */
 static bool stands_alone(struct slice row, const char *start, struct slice id) {
     const char *end = start + id.size;
-    while (is_digit(*id.data) && start > row.data && start[-1] == '0')
+    char after = (char)(end < row.data + row.size ? *end : ' ');
+    while (!is_digit(after) && is_digit(*id.data) && start > row.data && start[-1] == '0')
         start--;
     char before = (char)(start > row.data ? start[-1] : ' ');
-    char after = (char)(end < row.data + row.size ? *end : ' ');
     return !is_digit(before) && !is_digit(after) &&
            (has_digit(id) || (!is_letter(before) && !is_letter(after)));
 }
@@ -70,6 +70,7 @@ static void examine(struct search *search, const struct span *span, struct slice
         !stands_alone(csv_row_text(chunk, search->row), text, id) ||
         memcmp(text, id.data, stem) != 0 || is_replaced(search, (uint32_t)offset))
         return;
+    search->row_echoes++;
     size_t column = csv_column_at(chunk, search->row, (uint32_t)offset);
     if (!is_watched(search->batch->plan, column))
         return;
@@ -81,8 +82,7 @@ static void examine(struct search *search, const struct span *span, struct slice
     if (memcmp(text + stem, id.data + stem, id.size - stem) != 0)
         echo.likeness =
             stem == last || text[stem] == id.data[stem] ? ECHO_LAST_DIFFERS : ECHO_LAST_TWO_DIFFER;
-    vector_push(search->found, echo);
-    search->row_echoes++;
+    buffer_append(search->found, &echo, sizeof echo);
 }
 
 static simde__m128i equal_at(const char *bytes, simde__m128i wanted) {
@@ -130,7 +130,9 @@ static void search_row(struct search *search, const struct span *span) {
     }
 }
 
-void echoes_find(const struct batch *batch, echoes *found, uint64_t *rows_with_id) {
+void echoes_find(const struct batch *batch, struct buffer *found) {
+    struct echoes counts = {0};
+    buffer_append(found, &counts, sizeof counts);
     struct search search = {batch, batch->chunk->bytes.data, found,
                             .row = csv_chunk_rows(batch->chunk)};
     const struct span *const end = batch_spans_end(batch);
@@ -150,9 +152,12 @@ void echoes_find(const struct batch *batch, echoes *found, uint64_t *rows_with_i
                 continue;
             in_cell = span->id_index == column ? in_cell + 1 : 0;
             column = span->id_index;
-            rows_with_id[column] += !in_cell;
+            counts.rows_with_id[column] += !in_cell;
             if (in_cell < CELL_IDS_MAX)
                 search_row(&search, span);
         }
     }
+    counts.count = (found->size - sizeof counts) / sizeof(struct echo);
+    if (!found->failed)
+        memcpy(found->data, &counts, sizeof counts);
 }

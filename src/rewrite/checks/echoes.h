@@ -19,12 +19,17 @@ struct echo {
     uint8_t id_size : 3; /* 7 for any more */
 };
 
-typedef VECTOR(struct echo) echoes;
+/* Of one chunk. */
+struct echoes {
+    uint64_t rows_with_id[ID_COLUMNS_MAX];
+    size_t count;
+    struct echo items[]; /* row by row */
+};
 
 /* The characters at the end of an ID in which its neighbours may differ. */
 static inline size_t echo_open_size(size_t id_size) {
     return id_size < 3 ? 1 : 2;
 }
 
-/* Appends the echoes row by row. Adds to `rows_with_id` for each ID column. */
-void echoes_find(const struct batch *batch, echoes *found, uint64_t *rows_with_id);
+/* Fills an empty buffer with a struct echoes. */
+void echoes_find(const struct batch *batch, struct buffer *found);

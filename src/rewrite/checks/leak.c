@@ -40,14 +40,9 @@ static bool start(struct inquiry *inquiry, rekey_error *error) {
     return state->evidence || FAIL_MEMORY(error);
 }
 
-/* The notes are the echoes, and after them the counts of rows with an ID. */
 static bool inspect(struct inquiry *inquiry, const struct exhibit *exhibit, rekey_error *error) {
-    (void)error;
-    uint64_t rows_with_id[ID_COLUMNS_MAX] = {0};
-    echoes *found = exhibit->notes;
-    echoes_find(exhibit->batch, found, rows_with_id);
-    for (size_t i = 0; i < inquiry->subject->id_count; i++)
-        vector_push(found, {.row = (uint32_t)rows_with_id[i]});
+    (void)inquiry, (void)error;
+    echoes_find(exhibit->batch, exhibit->notes);
     return true;
 }
 
@@ -113,17 +108,17 @@ static bool conclude(struct inquiry *inquiry, bool is_final, rekey_error *error)
 
 static bool admit(struct inquiry *inquiry, const struct exhibit *exhibit, rekey_error *error) {
     struct state *state = inquiry->state;
-    const echoes *found = exhibit->notes;
-    size_t id_count = inquiry->subject->id_count, count = vector_count(found) - id_count;
+    const struct echoes *found = (const void *)((struct buffer *)exhibit->notes)->data;
+    size_t id_count = inquiry->subject->id_count;
     bool leaks = false, is_final = exhibit->chunk->last || exhibit->ends_first_rows;
-    for (const struct echo *echo = found->items; echo < found->items + count; echo++) {
+    for (const struct echo *echo = found->items; echo < found->items + found->count; echo++) {
         struct evidence *evidence = &state->evidence[echo->column * id_count + echo->id_index];
         weigh(state, evidence, *echo,
               exhibit_line(exhibit, csv_chunk_rows(exhibit->chunk) + echo->row));
         leaks |= evidence->leaks;
     }
     for (size_t i = 0; i < id_count; i++)
-        state->rows_with_id[i] += found->items[count + i].row;
+        state->rows_with_id[i] += found->rows_with_id[i];
     return sample_check(&state->seen[false], error) && sample_check(&state->seen[true], error) &&
            (!(leaks || is_final) || conclude(inquiry, is_final, error));
 }
