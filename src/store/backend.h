@@ -1,7 +1,7 @@
 /* What each form of store provides. Only store.c calls these; store.h has the full contracts. */
 #pragma once
 
-#include "store/store.h"
+#include "store/types.h"
 
 struct backend;
 

@@ -3,32 +3,7 @@
 #pragma once
 
 #include "base/barrier.h"
-#include "base/runtime.h"
-#include "store/mapping.h"
-#include "store/settings.h"
-
-struct dynamodb;
-
-enum store_mode {
-    STORE_EXISTING,
-    STORE_CREATE_IF_ABSENT,
-    STORE_CREATE_NEW /* fails if anything is there */
-};
-
-struct store_options {
-    struct runtime runtime;
-    uuid_source *uuid_source;    /* NULL for uuids_generate() */
-    const char *expect_identity; /* refuse any other store */
-    bool direct; /* for stress tests: no reading first, no merging of calls, nothing remembered */
-};
-
-/* Called on one thread at a time, in no promised order. Returning false ends the scan. */
-struct store_visitor {
-    bool (*mapping)(void *context, const struct mapping *mapping, rekey_error *error);
-    /* An entry that is no mapping of a declared kind to a UUID; `problem` names it and says why. */
-    bool (*fault)(void *context, const char *problem, rekey_error *error);
-    void *context;
-};
+#include "store/types.h"
 
 /* Opens a store, and puts `change` into force; that may be NULL only for STORE_EXISTING. With a
  * change, even an empty one, a folder of an older format is upgraded. */

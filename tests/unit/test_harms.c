@@ -81,10 +81,14 @@ enum harm {
 
 static void harm_bytes(enum harm harm, struct buffer *file, struct slice older, uint64_t *seed) {
     size_t unit = random_below(seed, 4) ? BLOCK : 512, blocks = (file->size + unit - 1) / unit;
+    if (!blocks)
+        return;
     size_t at = random_below(seed, blocks) * unit, other = random_below(seed, blocks) * unit;
     size_t size =
         size_min(unit << (random_below(seed, 4) ? 0 : random_below(seed, 4)), file->size - at);
     char *block = file->data + at;
+    if (!size)
+        abort();
     if (harm == FLIPPED_BIT) { /* as often near the start of a block as anywhere in it */
         size_t bit = random_below(seed, 8 * (random_below(seed, 2) ? size : size_min(size, 160)));
         ((uint8_t *)block)[bit / 8] ^= (uint8_t)(1U << bit % 8);
@@ -143,7 +147,7 @@ static size_t lay_out_harmed(const struct history *history, uint64_t *seed) {
             copy_during_commits(history, file, &copied, &bytes, seed);
         else
             buffer_append_slice(&bytes, buffer_slice(&history->contents[COMMITS - 1][file]));
-        if (file == victim && bytes.size)
+        if (file == victim)
             harm_bytes(harm, &bytes, buffer_slice(&history->contents[earlier][file]), seed);
         if (file != victim || harm != REMOVED_FILE)
             write_whole_file(history->paths[file].text, buffer_slice(&bytes));

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "store/folder/lmdb_reader.h"
-#include "store/store.h"
+#include "store/types.h"
 
 /* Replaces `text`. Gives revision 0 if the first `init` was cut short. */
 MUST_USE bool format1_read_settings(const struct format1 *store, uint64_t *revision,

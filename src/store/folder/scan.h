@@ -2,7 +2,7 @@
 #pragma once
 
 #include "store/folder/file.h"
-#include "store/store.h"
+#include "store/types.h"
 
 /* Replaces `text` with the settings of `root`, or of a later one, which `root` then becomes. */
 MUST_USE bool scan_settings(const struct file *file, struct root *root, struct buffer *text,

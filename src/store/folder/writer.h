@@ -2,7 +2,7 @@
 #pragma once
 
 #include "store/folder/finder.h"
-#include "store/store.h"
+#include "store/types.h"
 
 struct writer;
 
