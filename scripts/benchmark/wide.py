@@ -228,14 +228,7 @@ def shapes_of_id(bench: Bench) -> None:
         print(f"| {name} | {times} | {heap} | {bytes_a_mapping(bench):.1f} |", flush=True)
 
 
-def main() -> None:
-    parts = {
-        "forms": forms,
-        "ids": shapes_of_id,
-        "small": small_files,
-        "reconcile": reconciling,
-        "scale": scale,
-    }
+def run_part(parts: dict[str, Callable[[Bench], None]]) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rekey", type=lambda path: str(Path(path).resolve()))
     parser.add_argument("part", choices=parts)
@@ -250,4 +243,12 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run_part(
+        {
+            "forms": forms,
+            "ids": shapes_of_id,
+            "small": small_files,
+            "reconcile": reconciling,
+            "scale": scale,
+        }
+    )

@@ -17,6 +17,7 @@ enum option_id {
     OPTION_SCOPE_IS,
     OPTION_MATCH,
     OPTION_NO_CREATE,
+    OPTION_UUID,
     OPTION_OUTPUT,
     OPTION_OUT_DIR,
     OPTION_JOB,
@@ -77,6 +78,7 @@ struct arguments {
     struct words kinds, nulls, scoped;
     bool help;
 
+    const char *uuid_column;
     bool undo;
 
     unsigned workers, processes, keys;

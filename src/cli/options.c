@@ -151,6 +151,8 @@ const struct option_spec OPTIONS[OPTION_COUNT] = {
     [OPTION_NO_CREATE] = {"no-create", "KIND",
                           "an ID of this kind that the store lacks makes a bad row; repeatable",
                           INTO(LIST, columns.no_create), 0},
+    [OPTION_UUID] = {"uuid", "COLUMN", "in a crosswalk of one kind, the column of UUIDs",
+                     INTO(NAME, uuid_column), 0},
     [OPTION_OUTPUT] = {"output", "FILE", "where to write; - is standard output",
                        INTO(NAME, destination.file), 'o'},
     [OPTION_OUT_DIR] =
