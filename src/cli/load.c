@@ -55,7 +55,8 @@ const struct command LOAD_ORDERS_COMMAND = {
     .name = "load orders",
     .synopsis = "FILE... --table NAME --user COLUMN --order COLUMN --time COLUMN",
     .summary = "place the orders of translated files in the orders table",
-    .description = "Gathers the rows of each order, and stores the order once, whole, and only for "
+    .description = "Gathers the rows of each order from all the files, and stores it once, whole, "
+                   "and only for "
                    "a user who exists. The user's count rises in the same transaction. A stored "
                    "order that differs from the file is left alone, unless --overwrite is given. "
                    "After any failure, run the same command again.",

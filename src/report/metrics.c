@@ -79,6 +79,8 @@ bool metrics_write(const char *path, json_t *report, enum exit_code code, rekey_
                json_object_get(report, "users"), NULL);
     add_family(&metrics, "orders", "Orders in the last load.", "state",
                json_object_get(report, "orders"), NULL);
+    add_family(&metrics, "audit", "What the last audit found.", "measure",
+               json_object_get(report, "audit"), NULL);
     add_family(&metrics, "dynamodb", "What the last run asked of DynamoDB.", "measure",
                json_object_get(report, "dynamodb"), NULL);
     bool ok = buffer_check(&metrics.text, error) &&

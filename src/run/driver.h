@@ -29,6 +29,16 @@ struct file_work {
     struct terms terms;           /* with no purpose, there are neither receipts nor rejects */
     struct output_options output; /* with no mode, nothing is written */
     bool side_by_side;            /* small files may be worked on at once */
+    bool never_skipped;           /* what it finds can change while the files do not */
+
+    /* Optional. Called once the file's result stands. */
+    bool (*published)(void *context, struct open_file *open, rekey_error *error);
+
+    /* Both or neither. With them the files are one set, and are done or skipped together. `work`
+     * only gathers each, in order; `finish` is called if that succeeded for all; and then, whatever
+     * has happened, `add_rejects` for each that was opened, in the same order. */
+    bool (*finish)(void *context, rekey_error *error);
+    bool (*add_rejects)(void *context, struct rejects *rejects, rekey_error *error);
 };
 
 /* Fails only for what stops the whole run; each file's outcome is in the file. */

@@ -49,6 +49,8 @@ bool rejects_add(struct rejects *rejects, const struct bad_row *row, struct slic
                  rekey_error *error) {
     if (!rejects_count(rejects) && !add_header(rejects, error))
         return false;
+    if (rejects->observe && !rejects->observe(rejects->observer, row, error))
+        return false;
     count_cause(rejects, row->cause);
     buffer_printf(&rejects->problems.line, "%s:%" PRIu64 ": ", rejects->name, row->line);
     buffer_append_slice(&rejects->problems.line, reason);

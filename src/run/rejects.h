@@ -19,6 +19,10 @@ struct rejects {
     VECTOR(struct cause_count) causes;
     struct path displaced;
     char name[PATH_MAX]; /* the input's, escaped */
+
+    /* Optional. Is shown each row as it is added. */
+    bool (*observe)(void *observer, const struct bad_row *row, rekey_error *error);
+    void *observer;
 };
 
 /* OUTNAME.rejects.csv and OUTNAME.rejects.log. */

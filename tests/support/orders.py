@@ -3,8 +3,13 @@
 import collections
 import uuid
 
+import pytest
+
+from support import proxy as faults
+
 HEADER = "user,order,time,item\n"
 COLUMNS = "--user", "user", "--order", "order", "--time", "time"
+TRANSACT = "TransactWriteItems"
 NOON = "2017-03-04T12:00:00Z"
 
 
@@ -27,6 +32,23 @@ def fates(created=0, unchanged=0, changed=0, rejected=0):
     return {"created": created, "unchanged": unchanged, "changed": changed, "rejected": rejected}
 
 
+def many(user, count, time=NOON):
+    return "".join(row(user, (user, n), time) for n in range(count))
+
+
+def before_first(operation, action):
+    def act(call):
+        action()
+        return call.forward()
+
+    return faults.only(operation, faults.times(1, act))
+
+
+def cancel(code):
+    reasons = [{"Code": code, "Message": "injected"}, {"Code": "None"}]
+    return lambda _: faults.Reply.error("TransactionCanceledException", CancellationReasons=reasons)
+
+
 class Shop:
     def __init__(self, rekey, server, proxy, table):
         self.rekey, self.server, self.proxy, self.table = rekey, server, proxy, table
@@ -38,7 +60,7 @@ class Shop:
         for user in users:
             self.plant(user, "USERINFO", orders_count={"N": str(count)})
 
-    def plant(self, user, key, **attributes):
+    def plant(self, user, key, /, **attributes):
         item = {"pk": {"S": user}, "sk": {"S": key}} | attributes
         self.server.call("PutItem", TableName=self.table, Item=item)
 
@@ -66,8 +88,35 @@ class Shop:
     def rejects(self):
         return self.rekey.read("rekey-work/in.csv.rejects.csv").decode()
 
+    def delete(self, pk, sk):
+        self.server.call("DeleteItem", TableName=self.table, Key={"pk": {"S": pk}, "sk": {"S": sk}})
+
     def items(self):
-        return {(item["pk"]["S"], item["sk"]["S"]): item for item in self.server.items(self.table)}
+        """Users and orders."""
+        items = self.server.items(self.table)
+        return {(i["pk"]["S"], i["sk"]["S"]): i for i in items if i["sk"]["S"] != "OWNER"}
+
+    def owners(self):
+        items = [i for i in self.server.items(self.table) if i["sk"]["S"] == "OWNER"]
+        return {i["pk"]["S"].removeprefix("ORDER#"): i["user"]["S"] for i in items}
+
+    def placed(self):
+        """Each order's user, who must be the only one to have it, and its owner."""
+        copies = [(key.split("#", 2)[2], user) for user, key in self.items() if key != "USERINFO"]
+        assert len(copies) == len(dict(copies)) and set(copies) <= self.owners().items()
+        self.true_counts()
+        return dict(copies)
+
+    def cells(self, column):
+        """The column in the rows of each order."""
+        orders = [(key, item) for (_, key), item in self.items().items() if key != "USERINFO"]
+        return {
+            key.split("#", 2)[2]: [each["M"][column]["S"] for each in item["rows"]["L"]]
+            for key, item in orders
+        }
+
+    def writes(self):
+        return sum(self.proxy.counts[name] for name in (TRANSACT, "PutItem", "UpdateItem"))
 
     def order_keys(self):
         return sorted(key for _, key in self.items() if key != "USERINFO")
@@ -83,3 +132,11 @@ class Shop:
         }
         assert collections.Counter(counts) == orders
         return counts
+
+
+@pytest.fixture(name="shop")
+def shop_fixture(rekey, moto, connect, table):
+    shop = Shop(rekey, moto, connect(moto), table)
+    moto.create_table(table, ("pk", "sk"))
+    shop.register(ANN)
+    return shop

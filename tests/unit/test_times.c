@@ -64,11 +64,42 @@ static void changes_of_the_clocks_are_noticed(void **state) {
     expect(rules_for(NULL, 0, "America/Sao_Paulo"), "2017-10-15", TIME_GOOD, 1508036400);
 }
 
+static void fractions_and_milliseconds_are_passed_over(void **state) {
+    (void)state;
+    const char *formats[] = {"%d-%b-%y %I.%M.%S %p", "%Y%m%d%H%M%S", "%D %r", "%T.000 %F",
+                             "epoch-ms"};
+    struct time_rules rules = rules_for(formats, COUNT_OF(formats), "UTC");
+    const char *const noon[] = {"04-MAR-17 12.00.00.999999999 PM", "20170304120000,5",
+                                "03/04/17 12:00:00.5 PM", "12:00:00.000 2017-03-04",
+                                "1488628800999"};
+    for (size_t i = 0; i < COUNT_OF(noon); i++)
+        expect(rules, noon[i], TIME_GOOD, NOON);
+    expect(rules, "-1", TIME_GOOD, -1);
+    expect(rules, "1488628800", TIME_UNREADABLE, 0);
+    expect(rules, "1488628800999000", TIME_IMPOSSIBLE, 0);
+}
+
+static void an_abbreviation_settles_a_repeated_hour(void **state) {
+    (void)state;
+    const int64_t first = 1509870600; /* 2017-11-05 08:30:00 UTC */
+    const char *formats[] = {"%F %T %Z", "(%Z) %T %F", "%D %R PST"};
+    struct time_rules rules = rules_for(formats, COUNT_OF(formats), "America/Los_Angeles");
+    expect(rules, "2017-11-05 01:30:00 PDT", TIME_GOOD, first);
+    expect(rules, "2017-11-05 01:30:00 PST", TIME_GOOD, first + HOUR);
+    expect(rules, "(pst) 01:30:00.25 2017-11-05", TIME_GOOD, first + HOUR);
+    expect(rules, "11/05/17 01:30 PST", TIME_GOOD, first + HOUR);
+    expect(rules, "2017-11-05 08:30:00 GMT", TIME_GOOD, first);
+    expect(rules, "2017-11-05 01:30:00 EST", TIME_OTHER_ZONE, 0);
+    expect(rules, "2017-07-01 01:30:00 PST", TIME_OTHER_ZONE, 0);
+    expect(rules, "2017-07-01 01:30:00", TIME_UNREADABLE, 0);
+}
+
 static void what_would_be_misread_is_refused(void **state) {
     (void)state;
     struct time_rules rules;
     rekey_error error;
-    const char *formats[] = {"%H:%M", "%F %I:%M", "%F %H:%M %p", "%F %T %Z", "%F %T.%f", "%"};
+    const char *formats[] = {"%H:%M", "%F %I:%M", "%F %H:%M %p", "%F %T %Z", "%F %T.%f",
+                             "%",     "%F %H:%m", "%d/%M/%Y %R", "%F %y",    "%s %T"};
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         assert_false(time_rules_make(&rules, (struct words){&formats[i], 1}, NULL, &error));
     const char *const zones[] = {"Berlin", "Europe", "UTC+2", "zone.tab", "right/UTC"};
@@ -109,6 +140,8 @@ int main(void) {
         cmocka_unit_test(iso_8601_is_read_strictly),
         cmocka_unit_test(formats_must_not_disagree),
         cmocka_unit_test(changes_of_the_clocks_are_noticed),
+        cmocka_unit_test(fractions_and_milliseconds_are_passed_over),
+        cmocka_unit_test(an_abbreviation_settles_a_repeated_hour),
         cmocka_unit_test(what_would_be_misread_is_refused),
         cmocka_unit_test(a_local_time_leads_back_to_its_moment),
     };

@@ -1,12 +1,14 @@
-/* `rekey audit`: finds wrong counts, orders without a user and orders stored twice. */
+/* `rekey audit`: finds the faults of the orders table, and how it differs from any files. */
 #pragma once
 
 #include "commands/orders/request.h"
 #include "run/run.h"
 
-/* Prints a line for each fault on standard output. The run has findings if any fault is left. */
-MUST_USE bool audit(struct run *run, const char *table, bool repair, rekey_error *error);
+/* Prints a line for each fault on standard output. The run has findings if any fault is left.
+ * Without inputs, only the request's table and `repair` count. */
+MUST_USE bool audit(struct run *run, struct words inputs, const struct load_request *request,
+                    rekey_error *error);
 
-/* The same in a run that has begun, and against these files of orders. */
+/* The same in a run that has begun. Files of users are only compared, with no scan of the table. */
 MUST_USE bool audit_files(struct run *run, struct file_range files,
                           const struct load_request *request, rekey_error *error);

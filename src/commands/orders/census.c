@@ -47,23 +47,23 @@ static struct mark read_mark(struct slice bytes) {
     return (struct mark){slice_head(bytes, size), bytes.data[size], slice_from(bytes, size + 1)};
 }
 
-static void count_mark(struct census *census, struct mark mark, struct tally *tally) {
+static void count_mark(struct census *census, struct mark mark, struct user_totals *totals) {
     if (mark.kind == MARK_USER) {
-        tally->registered = true;
-        memcpy(&tally->count, mark.rest.data, sizeof tally->count);
+        totals->registered = true;
+        memcpy(&totals->count, mark.rest.data, sizeof totals->count);
         return;
     }
     struct buffer *previous_order = &census->mark;
     bool repeats =
-        tally->orders++ && mark.rest.size && slice_equal(mark.rest, buffer_slice(previous_order));
-    if (repeats && !tally->repeats++)
+        totals->orders++ && mark.rest.size && slice_equal(mark.rest, buffer_slice(previous_order));
+    if (repeats && !totals->repeats++)
         buffer_append_slice(&census->repeated_order, mark.rest);
     previous_order->size = 0;
     buffer_append_slice(previous_order, mark.rest);
 }
 
-bool census_next(struct census *census, struct tally *tally, rekey_error *error) {
-    *tally = (struct tally){0};
+bool census_next(struct census *census, struct user_totals *totals, rekey_error *error) {
+    *totals = (struct user_totals){0};
     buffer_clear(&census->user);
     buffer_clear(&census->repeated_order);
     if (!census->counting && !sorter_next(census->marks, &census->next_mark, error))
@@ -75,7 +75,7 @@ bool census_next(struct census *census, struct tally *tally, rekey_error *error)
         struct mark mark = read_mark(census->next_mark);
         if (!slice_equal(mark.user, buffer_slice(&census->user)))
             break;
-        count_mark(census, mark, tally);
+        count_mark(census, mark, totals);
         if (!sorter_next(census->marks, &census->next_mark, error))
             return false;
     }

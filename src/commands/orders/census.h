@@ -1,14 +1,14 @@
 /* Counts the items of each user, in whatever order they come, in bounded memory. Add them all, then
- * take the tallies out. Not thread-safe. */
+ * take their totals out. Not thread-safe. */
 #pragma once
 
-#include "commands/orders/layout.h"
+#include "commands/orders/account.h"
 #include "io/sorter.h"
 #include "run/run.h"
 
 #define NOT_A_COUNT INT64_MIN
 
-struct tally {
+struct user_totals {
     bool registered;  /* there is a USERINFO */
     int64_t count;    /* its orders_count, or NOT_A_COUNT */
     uint64_t orders;  /* items, however many share an ID */
@@ -21,7 +21,7 @@ struct census {
     struct slice next_mark;
     bool counting;
 
-    /* These go with the last tally. */
+    /* These go with the last totals. */
     struct buffer user;
     struct buffer repeated_order; /* one of them, if there are any */
 };
@@ -33,7 +33,7 @@ MUST_USE bool census_start(struct census *census, const struct run *run, size_t 
 /* An item_visitor, whose context is the census. Passes over what is neither user nor order. */
 MUST_USE bool census_add(void *context, const json_t *item, rekey_error *error);
 
-/* After the last tally, `user` is empty and the tally is all zeros. */
-MUST_USE bool census_next(struct census *census, struct tally *tally, rekey_error *error);
+/* After the last totals, `user` is empty and the totals are all zeros. */
+MUST_USE bool census_next(struct census *census, struct user_totals *totals, rekey_error *error);
 
 void census_free(struct census *census);

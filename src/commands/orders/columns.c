@@ -3,7 +3,8 @@
 #include "base/text.h"
 #include "base/uuid.h"
 #include "commands/orders/entry.h"
-#include "commands/orders/layout.h"
+#include "commands/orders/writes.h"
+#include "ids/rules.h"
 
 /* ---- Names ---- */
 
@@ -31,17 +32,28 @@ static bool name_column(struct columns *columns, const struct reader *reader, si
                     "%s: the name of column %zu, %s, is not UTF-8 text (name the file's encoding, "
                     "as in --encoding windows-1252)",
                     reader_name(reader), column + 1, quoted(name).text);
-    if (json_array_append_new(columns->names, free_name(used, name.size ? name : SLICE("column"))))
+    json_t *chosen = free_name(used, name.size ? name : SLICE("column"));
+    if (!chosen)
         return FAIL_MEMORY(error);
-    columns->row_overhead += column_name(columns, column).size;
-    return true;
+    struct column named = {arena_copy(&columns->text, slice_of(json_string_value(chosen))),
+                           .unnamed = !name.size};
+    json_decref(chosen);
+    struct buffer opening = {0};
+    buffer_append_slice(&opening, SLICE("\""));
+    write_escaped(&opening, named.name);
+    named.opening = arena_join(&columns->text, buffer_slice(&opening), SLICE("\":{\"S\":\""));
+    bool ok = buffer_check(&opening, error);
+    buffer_free(&opening);
+    vector_push(&columns->all, named);
+    columns->row_overhead += named.name.size;
+    return ok && vector_check(&columns->all, error) && arena_check(&columns->text, error);
 }
 
 bool columns_name(struct columns *columns, const struct reader *reader, const char *const *taken,
                   rekey_error *error) {
     /* A map costs 3 bytes, and 1 in its list. Each member costs 1, which its CELL_END stands for.
      */
-    *columns = (struct columns){&reader_layout(reader)->header, json_array(), .row_overhead = 4};
+    columns->row_overhead = 4;
     json_t *used = json_object();
     bool ok = true;
     for (; ok && *taken; taken++)
@@ -52,38 +64,62 @@ bool columns_name(struct columns *columns, const struct reader *reader, const ch
     return ok;
 }
 
-struct slice column_name(const struct columns *columns, size_t column) {
-    const json_t *name = json_array_get(columns->names, column);
-    return (struct slice){json_string_value(name), json_string_length(name)};
+void columns_add_time(struct columns *columns, size_t column, const struct time_rules *rules) {
+    columns->times = rules;
+    columns->time_columns[columns->time_count++] = column;
+    columns->all.items[column].is_time = true;
+}
+
+bool columns_equal(const struct columns *a, const struct columns *b) {
+    bool equal = vector_count(&a->all) == vector_count(&b->all) &&
+                 memcmp(a->time_columns, b->time_columns, sizeof a->time_columns) == 0;
+    for (size_t i = 0; equal && i < vector_count(&a->all); i++)
+        equal = slice_equal(column_name(a, i), column_name(b, i)) &&
+                a->all.items[i].unnamed == b->all.items[i].unnamed;
+    return equal;
 }
 
 void columns_free(struct columns *columns) {
-    json_decref(columns->names);
+    vector_free(&columns->all);
+    arena_free(&columns->text);
 }
 
 /* ---- Values ---- */
 
-static struct slice take_cell(struct slice *row) {
-    struct slice cell = slice_between(row->data, memchr(row->data, *CELL_END, row->size));
-    *row = slice_from(*row, cell.size + 1);
+static struct slice take_cell(struct slice *cells) {
+    struct slice cell = slice_between(cells->data, memchr(cells->data, *CELL_END, cells->size));
+    *cells = slice_from(*cells, cell.size + 1);
     return cell;
 }
 
 /* A separator at the end of every line makes a column of nothing. */
 static bool is_padding(const struct columns *columns, size_t column, struct slice cell) {
-    return !cell.size && !header_name(columns->header, column).size;
+    return !cell.size && columns->all.items[column].unnamed;
 }
 
-json_t *columns_fill(const struct columns *columns, struct slice row, json_t *map) {
-    for (size_t column = 0; row.size; column++) {
-        struct slice cell = take_cell(&row), name = column_name(columns, column);
-        if (!is_padding(columns, column, cell) &&
-            json_object_setn_new_nocheck(map, name.data, name.size, string_attribute(cell)) != 0) {
-            json_decref(map);
-            return NULL;
-        }
+void joined_time_add(struct joined_time *time, struct slice cell) {
+    cell = slice_trim(cell);
+    if (is_missing_word(cell))
+        return;
+    if (time->size && time->size < sizeof time->text)
+        time->text[time->size++] = ' ';
+    cell = slice_head(cell, sizeof time->text - time->size);
+    memcpy(time->text + time->size, cell.data, cell.size);
+    time->size += cell.size;
+}
+
+void columns_write(const struct columns *columns, struct slice cells, struct buffer *body) {
+    size_t start = body->size;
+    for (size_t column = 0; cells.size; column++) {
+        struct slice cell = take_cell(&cells);
+        if (is_padding(columns, column, cell))
+            continue;
+        if (body->size > start)
+            buffer_append_slice(body, SLICE(","));
+        buffer_append_slice(body, columns->all.items[column].opening);
+        write_escaped(body, cell);
+        buffer_append_slice(body, SLICE("\"}"));
     }
-    return map;
 }
 
 /* ---- Comparing ---- */
@@ -95,25 +131,11 @@ static char take_character(struct slice *text) {
     return (char)(first == '\r' ? '\n' : first);
 }
 
-/* The stored time may come from a file that was loaded with no --time-format. */
-static bool times_match(const struct time_rules *rules, struct slice cell, struct slice stored) {
-    struct time_rules iso_8601 = *rules;
-    iso_8601.formats.count = 0;
-    int64_t moment, stored_moment;
-    return time_from_text(rules, cell, &moment) <= TIME_REPEATED &&
-           (time_from_text(rules, stored, &stored_moment) <= TIME_REPEATED ||
-            time_from_text(&iso_8601, stored, &stored_moment) <= TIME_REPEATED) &&
-           moment == stored_moment;
-}
-
-static bool cells_match(const struct columns *columns, size_t column, struct slice a,
-                        struct slice b) {
+static bool cells_match(struct slice a, struct slice b) {
     a = slice_trim(a);
     b = slice_trim(b);
     if (slice_equal(a, b))
         return true;
-    if (columns->times && column == columns->time_column)
-        return times_match(columns->times, a, b);
     struct uuid uuid_a, uuid_b;
     if (uuid_from_text(a, &uuid_a) && uuid_from_text(b, &uuid_b))
         return uuid_equal(&uuid_a, &uuid_b);
@@ -135,15 +157,42 @@ static struct slice stored_cell(json_t *stored, struct slice name) {
     return (struct slice){0};
 }
 
-bool columns_match(const struct columns *columns, struct slice row, json_t *stored, size_t others,
+static struct slice cell_at(struct slice cells, size_t column) {
+    while (column--)
+        take_cell(&cells);
+    return take_cell(&cells);
+}
+
+/* The stored time may come from a file that was loaded with no --time-format. */
+static bool times_match(const struct columns *columns, struct slice cells, json_t *stored) {
+    struct joined_time new = {0}, old = {0};
+    for (size_t i = 0; i < columns->time_count; i++) {
+        struct slice cell = stored_cell(stored, column_name(columns, columns->time_columns[i]));
+        joined_time_add(&old, cell.data ? cell : SLICE(""));
+        joined_time_add(&new, cell_at(cells, columns->time_columns[i]));
+    }
+    struct time_rules iso_8601 = *columns->times;
+    iso_8601.formats.count = 0;
+    struct slice old_text = {old.text, old.size};
+    int64_t moment, old_moment;
+    return time_from_text(columns->times, (struct slice){new.text, new.size}, &moment) <=
+               TIME_REPEATED &&
+           (time_from_text(columns->times, old_text, &old_moment) <= TIME_REPEATED ||
+            time_from_text(&iso_8601, old_text, &old_moment) <= TIME_REPEATED) &&
+           moment == old_moment;
+}
+
+bool columns_match(const struct columns *columns, struct slice cells, json_t *stored, size_t others,
                    struct buffer *difference) {
     size_t compared = 0;
-    for (size_t column = 0; row.size; column++) {
-        struct slice cell = take_cell(&row), name = column_name(columns, column);
+    struct slice rest = cells;
+    for (size_t column = 0; rest.size; column++) {
+        struct slice cell = take_cell(&rest), name = column_name(columns, column);
         if (is_padding(columns, column, cell))
             continue;
         struct slice old = stored_cell(stored, name);
-        if (!old.data || !cells_match(columns, column, cell, old)) {
+        if (!old.data || !(cells_match(cell, old) || (columns->all.items[column].is_time &&
+                                                      times_match(columns, cells, stored)))) {
             buffer_printf(difference, "with %s in %s, not %s",
                           old.data ? quoted(old).text : "no text", quoted(name).text,
                           quoted(cell).text);

@@ -1,5 +1,5 @@
-/*     entry:  key ID, NUL, line (big-endian), other ID, NUL, facts, size of the rows, rows
- *     row:    place, size of the text, text */
+/*     entry:  key ID, NUL, position (big-endian), other ID, NUL, facts, size of the rows, rows
+ *     row:    place, size of the cells, cells */
 #include "commands/orders/entry.h"
 
 #include <endian.h>
@@ -35,9 +35,9 @@ static struct slice take_counted(struct slice *records) {
 }
 
 void entry_append(struct buffer *records, enum entry_key key, const struct entry *entry) {
-    uint64_t line = htobe64(entry->line);
+    uint64_t position = htobe64(entry->position);
     append_id(records, key == BY_USER ? entry->user : entry->order);
-    buffer_append(records, &line, sizeof line);
+    buffer_append(records, &position, sizeof position);
     append_id(records, key == BY_USER ? entry->order : entry->user);
     buffer_append(records, &entry->facts, sizeof entry->facts);
     append_counted(records, entry->rows);
@@ -46,8 +46,8 @@ void entry_append(struct buffer *records, enum entry_key key, const struct entry
 struct entry entry_take(struct slice *records, enum entry_key key) {
     struct entry entry;
     struct slice first = take_id(records);
-    take_value(records, &entry.line, sizeof entry.line);
-    entry.line = be64toh(entry.line);
+    take_value(records, &entry.position, sizeof entry.position);
+    entry.position = be64toh(entry.position);
     struct slice second = take_id(records);
     entry.user = key == BY_USER ? first : second;
     entry.order = key == BY_USER ? second : first;
@@ -56,28 +56,28 @@ struct entry entry_take(struct slice *records, enum entry_key key) {
     return entry;
 }
 
-void row_append(struct buffer *rows, struct row row) {
+void packed_row_append(struct buffer *rows, struct packed_row row) {
     buffer_append(rows, &row.place, sizeof row.place);
-    append_counted(rows, row.text);
+    append_counted(rows, row.cells);
 }
 
-bool row_take(struct slice *rows, struct row *row) {
+bool packed_row_take(struct slice *rows, struct packed_row *row) {
     if (!rows->size)
         return false;
     take_value(rows, &row->place, sizeof row->place);
-    row->text = take_counted(rows);
+    row->cells = take_counted(rows);
     return true;
 }
 
-struct row row_first(struct slice rows) {
-    struct row row = {0};
-    row_take(&rows, &row);
+struct packed_row packed_row_first(struct slice rows) {
+    struct packed_row row = {0};
+    packed_row_take(&rows, &row);
     return row;
 }
 
-size_t row_count(struct slice rows) {
+size_t packed_row_count(struct slice rows) {
     size_t count = 0;
-    for (struct row row; row_take(&rows, &row);)
+    for (struct packed_row row; packed_row_take(&rows, &row);)
         count++;
     return count;
 }

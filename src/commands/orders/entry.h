@@ -1,4 +1,4 @@
-/* An entry is one or more rows of a file that belong together, packed as a record for a sorter.
+/* An entry is one or more rows that belong together, packed as a record for a sorter.
  * Each row starts as an entry of its own, and ends in the entry of its whole order or user. */
 #pragma once
 
@@ -9,10 +9,28 @@
 /* Ends each cell of a row. No UTF-8 text holds this byte. */
 #define CELL_END "\xff"
 
+/* Where a row is among the inputs: the file's index above its line, so that they sort in order. */
+enum {
+    LINE_BITS = 40
+};
+
+static inline uint64_t position_of(size_t file, uint64_t line) {
+    return (uint64_t)file << LINE_BITS | line;
+}
+
+static inline size_t position_file(uint64_t position) {
+    return position >> LINE_BITS;
+}
+
+static inline uint64_t position_line(uint64_t position) {
+    return position & ((UINT64_C(1) << LINE_BITS) - 1);
+}
+
+/* Only a good entry has rows. */
 enum entry_state {
     ENTRY_GOOD,
-    ENTRY_BAD,    /* a bad row, whose `text` is the reason */
-    ENTRY_SUSPECT /* no row, but a sign that a broken one may belong to this order */
+    ENTRY_BAD,    /* a bad row belongs to this order */
+    ENTRY_SUSPECT /* a broken one may */
 };
 
 struct entry_facts {
@@ -23,12 +41,12 @@ struct entry_facts {
 
 struct entry {
     struct slice user, order; /* empty if there is none; neither holds a NUL */
-    uint64_t line;            /* of the first row */
+    uint64_t position;        /* of the first row */
     struct entry_facts facts;
     struct slice rows;
 };
 
-/* Records sort by this ID, and then by line. */
+/* Records sort by this ID, and then by position. */
 enum entry_key {
     BY_USER,
     BY_ORDER
@@ -39,22 +57,22 @@ void entry_append(struct buffer *records, enum entry_key key, const struct entry
 /* Takes the first of some records, which must not be empty. The entry borrows from them. */
 struct entry entry_take(struct slice *records, enum entry_key key);
 
-/* Where a row is, as it came, in the copy of the input. */
 struct row_place {
-    uint64_t line, offset, size;
+    uint64_t position;
+    uint64_t offset, size; /* of the row as it came, in the copy of the inputs */
 };
 
-struct row {
+struct packed_row {
     struct row_place place;
-    struct slice text; /* its decoded cells */
+    struct slice cells; /* decoded, each followed by CELL_END */
 };
 
-void row_append(struct buffer *rows, struct row row);
+void packed_row_append(struct buffer *rows, struct packed_row row);
 
 /* False if none is left. */
-bool row_take(struct slice *rows, struct row *row);
+bool packed_row_take(struct slice *rows, struct packed_row *row);
 
 /* There must be one. */
-struct row row_first(struct slice rows);
+struct packed_row packed_row_first(struct slice rows);
 
-size_t row_count(struct slice rows);
+size_t packed_row_count(struct slice rows);

@@ -3,6 +3,8 @@
 
 #include "base/text.h"
 #include "base/uuid.h"
+#include "commands/orders/cell_guesses.h"
+#include "commands/translate/set_aside.h"
 #include "csv/cursor.h"
 #include "ids/rules.h"
 #include "run/pipeline.h"
@@ -11,31 +13,43 @@
 enum wanted_column {
     WANTED_USER,
     WANTED_ORDER,
-    WANTED_TIME
+    WANTED_TIME, /* the first of them */
+    WANTED_MAX = WANTED_TIME + TIME_COLUMNS_MAX
 };
 
 enum {
     NOTES_PER_ROW = 8 /* an entry's own bytes, in the pipeline's measure */
 };
 
+/* The intake of one file. */
+struct source {
+    struct loading *loading;
+    struct open_file *open;
+    size_t index;
+    const struct layout *layout;
+    const struct columns *columns;
+};
+
 /* One chunk's entries. */
 struct scratch {
-    uint64_t offset; /* of the chunk in the copy of the input */
+    uint64_t offset; /* of the chunk in the copy of the inputs */
     struct buffer records;
-    struct triage triage; /* counts the rows; the bad ones go on as entries */
+    struct triage triage;
     uint64_t repeated_times;
 
     /* The current row. */
     struct cell_decoder decoder;
-    struct buffer cells, reason, row;
-    struct slice wanted[WANTED_TIME + 1];
+    struct buffer cells, row;
+    struct slice wanted[WANTED_MAX];
     rekey_uuid spellings[WANTED_ORDER + 1];
+    struct cell_guesses guesses;
 };
 
 struct intake {
-    const struct loading *loading;
+    const struct source *source;
     const struct load_request *request;
     struct scratch *scratch;
+    const char *cause; /* once the row is bad */
     struct cursor cursor;
 };
 
@@ -43,29 +57,31 @@ static void free_scratch(void *space) {
     struct scratch *scratch = space;
     triage_free(&scratch->triage);
     cell_decoder_free(&scratch->decoder);
+    cell_guesses_free(&scratch->guesses);
     buffer_free(&scratch->records);
     buffer_free(&scratch->cells);
-    buffer_free(&scratch->reason);
     buffer_free(&scratch->row);
 }
 
 /* ---- Cells ---- */
 
 static size_t wanted_count(const struct load_request *request) {
-    return request->of_orders ? WANTED_TIME + 1 : WANTED_USER + 1;
+    return request->of_orders ? WANTED_TIME + request->time_columns.count : WANTED_USER + 1;
 }
 
 /* A row's first fault is its reason. Gives where to explain this one, or NULL for a later fault. */
-static struct buffer *blame(struct intake *intake, size_t column) {
-    struct buffer *reason = &intake->scratch->reason;
-    if (reason->size)
+static struct buffer *blame(struct intake *intake, size_t column, const char *cause) {
+    struct buffer *reason = &intake->scratch->triage.reasons;
+    if (intake->cause)
         return NULL;
-    buffer_printf(reason, "%s ", shown(column_name(&intake->loading->columns, column)).text);
+    intake->cause = cause;
+    buffer_printf(reason, "%s ", shown(column_name(intake->source->columns, column)).text);
     return reason;
 }
 
-static void find_fault(struct intake *intake, size_t column, struct slice cell, const char *fault) {
-    struct buffer *reason = blame(intake, column);
+static void find_fault(struct intake *intake, size_t column, struct slice cell, const char *cause,
+                       const char *fault) {
+    struct buffer *reason = blame(intake, column, cause);
     if (reason)
         buffer_printf(reason, "%s %s", quoted(cell).text, fault);
 }
@@ -73,21 +89,21 @@ static void find_fault(struct intake *intake, size_t column, struct slice cell, 
 /* Fills `cells`, and points `wanted` into it. */
 static bool decode_cells(struct intake *intake, rekey_error *error) {
     struct scratch *scratch = intake->scratch;
-    const struct reader *reader = intake->loading->open->reader;
+    const struct layout *layout = intake->source->layout;
     buffer_clear(&scratch->cells);
     /* Decoding only shrinks cells, so with this much room none will move. */
     if (!buffer_reserve(&scratch->cells, cursor_bytes(&intake->cursor).size + 1))
         return FAIL_MEMORY(error);
     bool all_utf8 = text_is_utf8(cursor_bytes(&intake->cursor));
-    for (size_t column = 0; column < reader_layout(reader)->header.column_count; column++) {
+    for (size_t column = 0; column < layout->header.column_count; column++) {
         struct slice text;
         if (!cell_decode(&scratch->decoder, cursor_cell(&intake->cursor, column), &text, error))
             return false;
         if (!all_utf8 && !text_is_utf8(text))
-            find_fault(intake, column, text,
+            find_fault(intake, column, text, "not UTF-8",
                        "is not UTF-8 (name the file's encoding, as in --encoding windows-1252)");
         for (size_t i = 0; i < wanted_count(intake->request); i++)
-            if (column == reader_layout(reader)->wanted.items[i])
+            if (column == layout->wanted.items[i])
                 scratch->wanted[i] =
                     (struct slice){scratch->cells.data + scratch->cells.size, text.size};
         buffer_append_slice(&scratch->cells, text);
@@ -111,7 +127,7 @@ static enum id_verdict id_from(const struct load_request *request, struct slice 
 
 /* Empty if the ID is missing or bad. */
 static struct slice judge_id(struct intake *intake, enum wanted_column wanted, bool required) {
-    size_t column = reader_layout(intake->loading->open->reader)->wanted.items[wanted];
+    size_t column = intake->source->layout->wanted.items[wanted];
     struct slice cell = intake->scratch->wanted[wanted], id;
     enum id_verdict verdict =
         id_from(intake->request, cell, &intake->scratch->spellings[wanted], &id);
@@ -119,12 +135,13 @@ static struct slice judge_id(struct intake *intake, enum wanted_column wanted, b
         return id;
     if (verdict == ID_MISSING) {
         if (required)
-            find_fault(intake, column, cell, "is no ID, and every row needs one (fill it in)");
+            find_fault(intake, column, cell, "missing ID",
+                       "is no ID, and every row needs one (fill it in)");
     } else if (!intake->request->raw_ids) {
-        find_fault(intake, column, cell,
+        find_fault(intake, column, cell, "not a UUID",
                    "is not a UUID (translate the file first, or add --raw-ids)");
     } else {
-        struct buffer *reason = blame(intake, column);
+        struct buffer *reason = blame(intake, column, id_cause(verdict));
         if (reason)
             id_explain(&RAW_IDS, cell, verdict, reason);
     }
@@ -132,40 +149,44 @@ static struct slice judge_id(struct intake *intake, enum wanted_column wanted, b
 }
 
 static int64_t judge_time(struct intake *intake) {
-    const struct time_rules *rules = &intake->loading->loader->times;
-    struct slice cell = slice_trim(intake->scratch->wanted[WANTED_TIME]);
+    const struct loading *loading = intake->source->loading;
+    struct joined_time joined; /* not zeroed, for speed */
+    joined.size = 0;
+    for (size_t i = WANTED_TIME; i < wanted_count(intake->request); i++)
+        joined_time_add(&joined, intake->scratch->wanted[i]);
+    if (!joined.size)
+        return NO_TIME;
+    struct slice text = {joined.text, joined.size};
+    size_t column = intake->source->layout->wanted.items[WANTED_TIME];
     int64_t moment = NO_TIME;
-    enum time_verdict verdict =
-        is_missing_word(cell) ? TIME_GOOD : time_from_text(rules, cell, &moment);
+    enum time_verdict verdict = time_from_text(&loading->times, text, &moment);
     intake->scratch->repeated_times += verdict == TIME_REPEATED;
     if (verdict > TIME_REPEATED)
-        find_fault(intake, reader_layout(intake->loading->open->reader)->wanted.items[WANTED_TIME],
-                   cell, time_explain(rules, verdict));
+        find_fault(intake, column, text, "bad time", time_explain(&loading->times, verdict));
+    else if (moment > loading->latest_time)
+        find_fault(intake, column, text, "time in the future",
+                   "is more than a year ahead (mend it, or check --time-format)");
     return moment;
 }
 
 /* ---- Rows ---- */
 
-static void add_row(struct intake *intake, struct entry entry, struct slice text) {
-    struct scratch *scratch = intake->scratch;
-    const struct cursor *cursor = &intake->cursor;
-    struct row_place place = {cursor_line(cursor), scratch->offset + cursor->row->start,
-                              cursor_bytes(cursor).size};
-    scratch->row.size = 0; /* a lack of memory stays on record */
-    row_append(&scratch->row, (struct row){place, text});
-    entry.line = place.line;
-    entry.rows = buffer_slice(&scratch->row);
-    entry_append(&scratch->records, loading_key(intake->loading), &entry);
+static void add_entry(struct intake *intake, struct entry entry) {
+    entry.position = position_of(intake->source->index, cursor_line(&intake->cursor));
+    entry_append(&intake->scratch->records, loading_key(intake->source->loading), &entry);
 }
 
-static void add_bad_row(struct intake *intake, struct slice order) {
-    struct buffer *reason = &intake->scratch->reason;
-    add_row(intake, (struct entry){.order = order, .facts.state = ENTRY_BAD}, buffer_slice(reason));
-    reason->size = 0;
+static struct row_place place_of(const struct source *source, const struct scratch *scratch,
+                                 const struct csv_chunk *chunk, uint64_t line, struct slice bytes) {
+    return (struct row_place){position_of(source->index, line),
+                              scratch->offset + (size_t)(bytes.data - chunk->bytes.data),
+                              bytes.size};
 }
 
 static bool take_data_row(struct intake *intake, rekey_error *error) {
     struct scratch *scratch = intake->scratch;
+    const struct cursor *cursor = &intake->cursor;
+    intake->cause = NULL;
     if (!decode_cells(intake, error))
         return false;
     bool of_orders = intake->request->of_orders;
@@ -174,152 +195,173 @@ static bool take_data_row(struct intake *intake, rekey_error *error) {
         entry.order = judge_id(intake, WANTED_ORDER, true);
         entry.facts.time = judge_time(intake);
     }
-    size_t size = intake->loading->columns.row_overhead + scratch->cells.size;
+    if (intake->cause) {
+        triage_reject(&scratch->triage, cursor->chunk, cursor->row, intake->cause);
+        if (entry.order.size)
+            add_entry(intake, (struct entry){.order = entry.order, .facts.state = ENTRY_BAD});
+        return true;
+    }
+    size_t size = intake->source->columns->row_overhead + scratch->cells.size;
+    /* A row that can never be stored would only weigh on the sorters. */
+    struct packed_row row = {
+        place_of(intake->source, scratch, cursor->chunk, cursor_line(cursor), cursor_bytes(cursor)),
+        size <= ITEM_MAX_BYTES ? buffer_slice(&scratch->cells) : SLICE("")};
+    buffer_clear(&scratch->row);
+    packed_row_append(&scratch->row, row);
     entry.facts.size = (uint32_t)size;
-    if (scratch->reason.size)
-        add_bad_row(intake, entry.order);
-    else /* A row that can never be stored would only weigh on the sorters. */
-        add_row(intake, entry, size <= ITEM_MAX_BYTES ? buffer_slice(&scratch->cells) : SLICE(""));
-    return true;
+    entry.rows = buffer_slice(&scratch->row);
+    add_entry(intake, entry);
+    return buffer_check(&scratch->row, error);
 }
 
-/* A broken row's cells cannot be told apart, yet its order must not be loaded without it. So this
- * suspects whatever could be the order's ID: any UUID, or the raw IDs from the order's column as
- * counted from the left to the same column as counted from the right. */
-static void suspect_orders(struct intake *intake) {
-    const struct reader *reader = intake->loading->open->reader;
-    struct slice rest = csv_row_text(intake->cursor.chunk, intake->cursor.row);
-    ptrdiff_t surplus = 1 - (ptrdiff_t)reader_layout(reader)->header.column_count;
-    for (size_t i = 0; i < rest.size; i++)
-        surplus += rest.data[i] == reader_layout(reader)->header.delimiter;
-
-    ptrdiff_t shift = -(ptrdiff_t)reader_layout(reader)->wanted.items[WANTED_ORDER];
-    for (size_t pieces = 0; rest.size && pieces < CSV_MAX_COLUMNS; pieces++, shift++) {
-        const char *end = memchr(rest.data, reader_layout(reader)->header.delimiter, rest.size);
-        struct slice piece = end ? slice_between(rest.data, end) : rest;
-        rest = slice_from(rest, size_min(piece.size + 1, rest.size));
-        bool in_reach =
-            surplus < 0 ? shift >= surplus && shift <= 0 : shift >= 0 && shift <= surplus;
-        struct entry entry = {.line = cursor_line(&intake->cursor), .facts.state = ENTRY_SUSPECT};
+/* A broken row's order must not be loaded without it. So this suspects whatever could be the
+ * order's ID: any UUID, or any raw ID that could be in that column. */
+static bool suspect_orders(struct intake *intake, rekey_error *error) {
+    const struct layout *layout = intake->source->layout;
+    struct cell_guesses *guesses = &intake->scratch->guesses;
+    if (!cell_guesses_make(guesses, cursor_bytes(&intake->cursor), layout->header.delimiter,
+                           layout->header.column_count, error))
+        return false;
+    for (size_t i = 0; i < vector_count(&guesses->all); i++) {
+        const struct cell_guess *guess = &guesses->all.items[i];
+        struct entry entry = {.facts.state = ENTRY_SUSPECT};
         rekey_uuid room;
-        if ((in_reach || !intake->request->raw_ids) &&
-            id_from(intake->request, cell_content(piece), &room, &entry.order) == ID_GOOD)
-            entry_append(&intake->scratch->records, BY_ORDER, &entry);
+        if ((!intake->request->raw_ids ||
+             cell_may_be_in(guess, layout->wanted.items[WANTED_ORDER])) &&
+            id_from(intake->request, guess->text, &room, &entry.order) == ID_GOOD)
+            add_entry(intake, entry);
     }
+    return true;
 }
 
 static bool take_row(struct intake *intake, rekey_error *error) {
     enum row_kind kind = intake->cursor.kind;
-    struct triage *triage = &intake->scratch->triage;
-    if (!triage_take(triage, &intake->cursor, error))
+    if (!triage_take(&intake->scratch->triage, &intake->cursor, error))
         return false;
-    if (!row_is_bad(kind))
-        return kind != ROW_DATA || take_data_row(intake, error);
-    if (!triage_check(triage, error))
-        return false;
-    buffer_append_slice(
-        &intake->scratch->reason,
-        triage_reason(triage, &triage->bad_rows.items[vector_count(&triage->bad_rows) - 1]));
-    add_bad_row(intake, SLICE(""));
-    if (intake->request->of_orders)
-        suspect_orders(intake);
-    return true;
+    if (kind == ROW_DATA)
+        return take_data_row(intake, error);
+    return !row_is_bad(kind) || !intake->request->of_orders || suspect_orders(intake, error);
 }
 
 /* ---- Stages ---- */
 
 static bool copy_chunk(void *context, void *space, const struct csv_chunk *chunk,
                        rekey_error *error) {
-    struct loading *loading = context;
+    struct spool *copy = &((struct source *)context)->loading->inputs;
     struct scratch *scratch = space;
-    scratch->offset = spool_size(&loading->input);
-    return spool_append(&loading->input, buffer_slice(&chunk->bytes), error);
+    scratch->offset = spool_size(copy);
+    return spool_append(copy, buffer_slice(&chunk->bytes), error);
 }
 
 static bool make_entries(void *context, void *space, const struct csv_chunk *chunk,
                          rekey_error *error) {
     struct scratch *scratch = space;
     struct intake intake; /* its cursor is too large to zero for every chunk */
-    intake.loading = context;
-    intake.request = intake.loading->loader->request;
+    intake.source = context;
+    intake.request = intake.source->loading->request;
     intake.scratch = scratch;
     scratch->repeated_times = 0;
     triage_clear(&scratch->triage);
     buffer_clear(&scratch->records);
-    cursor_start(&intake.cursor, reader_layout(intake.loading->open->reader), chunk,
-                 CSV_MAX_COLUMNS);
+    cursor_start(&intake.cursor, intake.source->layout, chunk, CSV_MAX_COLUMNS);
     while (cursor_next(&intake.cursor))
         if (!take_row(&intake, error))
             return false;
-    return buffer_check(&scratch->reason, error) && buffer_check(&scratch->row, error) &&
-           buffer_check(&scratch->records, error);
+    return triage_check(&scratch->triage, error) && buffer_check(&scratch->records, error);
 }
 
-static bool refuse_bad_row(struct loading *loading, const struct entry *entry, rekey_error *error) {
-    /* A rejected order is counted when its rows are joined. */
-    if (!loading->loader->request->of_orders)
-        loading->loader->fates[FATE_REJECTED]++;
-    return loading_refuse(loading, entry->rows, row_first(entry->rows).text, error);
+static bool refuse_bad_rows(const struct source *source, const struct scratch *scratch,
+                            const struct csv_chunk *chunk, rekey_error *error) {
+    const struct triage *triage = &scratch->triage;
+    for (size_t i = 0; i < vector_count(&triage->bad_rows); i++) {
+        const struct bad_row *row = &triage->bad_rows.items[i];
+        /* A rejected order is counted when its rows are joined. */
+        source->loading->fates[FATE_REJECTED] += !source->loading->request->of_orders;
+        if (!loading_refuse_row(source->loading,
+                                place_of(source, scratch, chunk, row->line, row->bytes),
+                                (struct refusal){row->cause, triage_reason(triage, row)}, error))
+            return false;
+    }
+    return true;
 }
 
 static bool sort_entries(void *context, void *space, const struct csv_chunk *chunk,
                          rekey_error *error) {
-    struct loading *loading = context;
+    const struct source *source = context;
+    struct loading *loading = source->loading;
+    const struct rejects *rejects = &source->open->rejects;
     struct scratch *scratch = space;
-    struct row_counts *rows = &loading->open->file->rows;
-    rows->read += scratch->triage.counts.read;
-    rows->skipped += scratch->triage.counts.skipped;
-    loading->loader->repeated_times += scratch->repeated_times;
-    for (struct slice rest = buffer_slice(&scratch->records); rest.size;) {
+    source->open->file->rows.read += scratch->triage.counts.read;
+    source->open->file->rows.skipped += scratch->triage.counts.skipped;
+    loading->repeated_times += scratch->repeated_times;
+    if (!refuse_bad_rows(source, scratch, chunk, error))
+        return false;
+    for (struct slice rest = buffer_slice(&scratch->records);
+         rest.size && !rejects_are_too_many(rejects); loading->row_count++) {
         const char *start = rest.data;
-        struct entry entry = entry_take(&rest, loading_key(loading));
-        if (entry.facts.state == ENTRY_BAD && !refuse_bad_row(loading, &entry, error))
-            return false;
-        bool of_use =
-            (entry.user.size || entry.order.size) && !rejects_are_too_many(&loading->open->rejects);
-        if (of_use && !sorter_add(loading->rows, slice_between(start, rest.data), error))
+        entry_take(&rest, loading_key(loading));
+        if (!sorter_add(loading->rows, slice_between(start, rest.data), error))
             return false;
     }
-    return !(chunk->last || rejects_are_enough(&loading->open->rejects)) ||
-           rejects_judge(&loading->open->rejects, chunk->last, error);
+    return !(chunk->last || rejects_are_enough(rejects)) ||
+           rejects_judge(rejects, chunk->last, error);
 }
 
-static bool survey(struct loading *loading, rekey_error *error) {
-    const struct load_request *request = loading->loader->request;
-    struct reader *reader = loading->open->reader;
-    const char *wanted[] = {request->user_column, request->order_column,
-                            request->of_orders ? request->time_columns.items[0] : NULL};
-    const char *const in_a_user[] = {"pk", "sk", ORDERS_COUNT, NULL}, *const in_a_row[] = {NULL};
+/* ---- The header ---- */
+
+static bool survey(const struct source *source, struct columns *columns, rekey_error *error) {
+    const struct load_request *request = source->loading->request;
+    struct reader *reader = source->open->reader;
+    const char *wanted[WANTED_MAX] = {request->user_column, request->order_column};
+    for (size_t i = WANTED_TIME; i < wanted_count(request); i++)
+        wanted[i] = request->time_columns.items[i - WANTED_TIME];
+    const char *const in_a_user[] = {"pk", "sk", ORDERS_COUNT, MOVES_COUNT, NULL},
+                      *const in_a_row[] = {NULL};
     if (!reader_survey(reader, (struct words){wanted, wanted_count(request)}, error) ||
-        !columns_name(&loading->columns, reader, request->of_orders ? in_a_row : in_a_user, error))
+        !columns_name(columns, reader, request->of_orders ? in_a_row : in_a_user, error))
         return false;
-    if (!request->of_orders)
-        return true;
-    loading->columns.times = &loading->loader->times;
-    loading->columns.time_column = reader_layout(reader)->wanted.items[WANTED_TIME];
-    return reader_layout(reader)->wanted.items[WANTED_USER] !=
-               reader_layout(reader)->wanted.items[WANTED_ORDER] ||
+    const size_t *found = source->layout->wanted.items;
+    for (size_t i = WANTED_TIME; i < wanted_count(request); i++)
+        columns_add_time(columns, found[i], &source->loading->times);
+    return !request->of_orders || found[WANTED_USER] != found[WANTED_ORDER] ||
            FAIL_AS(error, REKEY_USAGE, "%s: --user and --order name the same column",
                    reader_name(reader));
 }
 
-bool loading_take_in(struct loading *loading, rekey_error *error) {
-    struct run *run = loading->loader->run;
+/* Thousands of parts mostly have one header between them. Consumes `columns`. */
+static bool share_columns(struct source *source, struct columns *columns, rekey_error *error) {
+    struct loading *loading = source->loading;
+    size_t index = 0, count = vector_count(&loading->headers);
+    while (index < count && !columns_equal(&loading->headers.items[index], columns))
+        index++;
+    if (index == count)
+        vector_push(&loading->headers, *columns);
+    if (index < count || loading->headers.bytes.failed)
+        columns_free(columns);
+    if (!vector_check(&loading->headers, error))
+        return false;
+    loading->inputs_seen[source->index] =
+        (struct input_seen){index, set_aside_header_digest(&source->layout->header)};
+    source->columns = &loading->headers.items[index];
+    return true;
+}
+
+bool loading_take_in(void *context, struct open_file *open, rekey_error *error) {
+    struct loading *loading = context;
+    struct source source = {loading, open, (size_t)(open->file - loading->files.begin),
+                            .layout = reader_layout(open->reader)};
     struct pipeline_stages stages = {.admit = copy_chunk,
                                      .transform = make_entries,
                                      .emit = sort_entries,
                                      .scratch_size = sizeof(struct scratch),
                                      .free_scratch = free_scratch,
                                      .cells_per_row = NOTES_PER_ROW};
-    uint64_t rows_before = run->runtime->progress->rows,
-             bytes_before = run->runtime->progress->bytes_done;
-    if (!survey(loading, error) ||
-        !pipeline_run(loading->open->pool, loading->open->reader, &stages, loading, error))
+    struct columns columns = {0};
+    if (!survey(&source, &columns, error)) {
+        columns_free(&columns);
         return false;
-    /* From here on, progress is rows that have met their fate. */
-    run->runtime->progress->rows = rows_before;
-    loading->progress_per_row = (double)(run->runtime->progress->bytes_done - bytes_before) *
-                                (LOAD_PROGRESS_WEIGHT - 1) /
-                                (double)(row_counts_good(loading->open->file->rows) + 1);
-    return true;
+    }
+    return share_columns(&source, &columns, error) &&
+           pipeline_run(open->pool, open->reader, &stages, &source, error) &&
+           reader_check_unchanged(open->reader, error);
 }

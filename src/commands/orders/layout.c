@@ -2,20 +2,71 @@
 
 #include "base/uuid.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <time.h>
 
 bool orders_table_check_named(const char *name, rekey_error *error) {
     return name || FAIL_AS(error, REKEY_USAGE, "name the orders table with --table NAME");
 }
 
+/* ---- Global tables ---- */
+
+static bool needs_home_region(const struct table_facts *facts) {
+    return facts->region_count > 1 && !facts->strongly_consistent;
+}
+
+static json_t *region_key(void) {
+    return item_key(SLICE("rekey#settings"), SLICE("REGION"));
+}
+
+static bool claim_region(struct dynamodb *client, rekey_error *error) {
+    json_t *item = region_key();
+    if (json_object_set_new(item, "region", string_attribute(slice_of(dynamodb_region(client))))) {
+        json_decref(item);
+        return FAIL_MEMORY(error);
+    }
+    struct dynamodb_message put = {"PutItem",
+                                   json_pack("{ss so ss}", "TableName", dynamodb_table(client),
+                                             "Item", item, "ConditionExpression",
+                                             "attribute_not_exists(pk)"),
+                                   .write_units = 1, .tolerated = {CONDITION_FAILED}};
+    struct dynamodb_reply reply;
+    bool ok = dynamodb_call(client, put, &reply, error);
+    json_decref(reply.json);
+    return ok;
+}
+
+bool orders_table_check_region(struct dynamodb *client, const struct table_facts *facts,
+                               rekey_error *error) {
+    if (!needs_home_region(facts))
+        return true;
+    struct dynamodb_reply reply;
+    if (!dynamodb_call(client, item_request(client, region_key()), &reply, error))
+        return false;
+    struct slice home = attribute_string(json_object_get(reply.json, "Item"), "region");
+    const char *table = dynamodb_table(client), *here = dynamodb_region(client);
+    bool ok = slice_equal(home, slice_of(here));
+    if (!ok && home.size)
+        error_set(error, REKEY_FAILED,
+                  "%s is a global table that is written in %s; from %s an order could be stored "
+                  "twice, since transactions hold in one region only (set AWS_REGION)",
+                  table, shown(home).text, here);
+    else if (!ok)
+        error_set(error, REKEY_FAILED,
+                  "%s is a global table, whose transactions hold in one region only; in the region "
+                  "where its orders are written, run: rekey init --table %s",
+                  table, table);
+    json_decref(reply.json);
+    return ok;
+}
+
 bool orders_table_open(const char *name, enum table_mode mode, const struct runtime *runtime,
                        struct dynamodb **client, struct table_facts *facts, rekey_error *error) {
     const struct table_shape shape = {"pk", "sk", "rekey init --table NAME"};
     return dynamodb_open(name, runtime, client, error) &&
-           table_open(*client, &shape, mode, facts, error);
+           table_open(*client, &shape, mode, facts, error) &&
+           (mode == TABLE_EXISTING || !needs_home_region(facts) ||
+            (claim_region(*client, error) && orders_table_check_region(*client, facts, error)));
 }
 
 /* ---- Keys ---- */
@@ -36,7 +87,14 @@ bool item_is_order(const json_t *item) {
     return slice_starts_with(attribute_string(item, "sk"), SLICE(ORDER_PREFIX));
 }
 
+bool item_is_owner(const json_t *item) {
+    return slice_equal(attribute_string(item, "sk"), SLICE(OWNER_KEY)) &&
+           slice_starts_with(attribute_string(item, "pk"), SLICE(ORDER_PREFIX));
+}
+
 struct slice order_id_of(const json_t *item, rekey_uuid *room) {
+    if (item_is_owner(item))
+        return slice_from(attribute_string(item, "pk"), SLICE(ORDER_PREFIX).size);
     struct slice rest = slice_from(attribute_string(item, "sk"), SLICE(ORDER_PREFIX).size);
     const char *mark = memchr(rest.data, '#', rest.size);
     return mark ? id_in_key(slice_between(mark + 1, rest.data + rest.size), room) : SLICE("");
@@ -50,13 +108,23 @@ json_t *user_key(struct slice user) {
     return item_key(user, SLICE(USER_KEY));
 }
 
-json_t *order_key(struct slice user, int64_t time, struct slice order) {
+json_t *owner_key(struct slice order) {
+    return json_pack("{s{ss+%} s{ss}}", "pk", "S", ORDER_PREFIX, order.data, order.size, "sk", "S",
+                     OWNER_KEY);
+}
+
+struct short_text order_key_start(int64_t time) {
     struct tm utc;
-    char start[64];
+    struct short_text start;
     gmtime_r(&(time_t){time}, &utc);
-    strftime(start, sizeof start, ORDER_PREFIX "%Y-%m-%d %H:%M:%S +0000 UTC#", &utc);
-    return json_pack("{so s{ss+%}}", "pk", string_attribute(user), "sk", "S", start, order.data,
-                     order.size);
+    strftime(start.text, sizeof start.text, ORDER_PREFIX "%Y-%m-%d %H:%M:%S +0000 UTC", &utc);
+    return start;
+}
+
+void order_key_append(struct buffer *key, int64_t time, struct slice order) {
+    buffer_append_slice(key, slice_of(order_key_start(time).text));
+    buffer_append_slice(key, SLICE("#"));
+    buffer_append_slice(key, order);
 }
 
 struct dynamodb_message item_request(const struct dynamodb *client, json_t *key) {
@@ -67,13 +135,8 @@ struct dynamodb_message item_request(const struct dynamodb *client, json_t *key)
 
 /* ---- Attributes ---- */
 
-/* Every cell comes through here, so it does without json_pack() and its parsing. */
 json_t *string_attribute(struct slice text) {
-    json_t *attribute = json_object();
-    if (json_object_set_new_nocheck(attribute, "S", json_stringn(text.data, text.size)) == 0)
-        return attribute;
-    json_decref(attribute);
-    return NULL;
+    return json_pack("{ss%}", "S", text.data, text.size);
 }
 
 json_t *number_attribute(int64_t number) {
@@ -83,36 +146,4 @@ json_t *number_attribute(int64_t number) {
 size_t item_size_bound(const json_t *item) {
     size_t size = json_dumpb(item, NULL, 0, JSON_COMPACT);
     return size ? size_min(size, ITEM_MAX_BYTES) : ITEM_MAX_BYTES;
-}
-
-/* ---- The count ---- */
-
-bool count_from(const json_t *attribute, int64_t *count) {
-    const char *text = member_text(attribute, "N");
-    char *end;
-    errno = 0;
-    *count = strtoll(text, &end, 10);
-    return !attribute || (end > text && !*end && !errno && *count < INT64_MAX / 2);
-}
-
-json_t *if_count_is(json_t *seen, json_t *write) {
-    json_t *condition =
-        seen ? json_pack("{ss s{sO}}", "ConditionExpression", ORDERS_COUNT " = :seen",
-                         "ExpressionAttributeValues", ":seen", seen)
-             : json_pack("{ss}", "ConditionExpression",
-                         "attribute_exists(pk) AND attribute_not_exists(" ORDERS_COUNT ")");
-    bool ok = json_object_update_recursive(write, condition) == 0;
-    json_decref(condition);
-    if (ok)
-        return write;
-    json_decref(write);
-    return NULL;
-}
-
-json_t *count_update(const struct dynamodb *client, struct slice user, json_t *seen,
-                     int64_t count) {
-    return if_count_is(seen, json_pack("{ss so ss s{so}}", "TableName", dynamodb_table(client),
-                                       "Key", user_key(user), "UpdateExpression",
-                                       "SET " ORDERS_COUNT " = :count", "ExpressionAttributeValues",
-                                       ":count", number_attribute(count)));
 }

@@ -1,73 +1,167 @@
 #include "commands/orders/loading.h"
 
-bool loading_refuse(struct loading *loading, struct slice rows, struct slice reason,
+#include <endian.h>
+#include <stdlib.h>
+
+#define SORTER_BYTES (32 * MIB)
+#define REFUSED_BYTES (8 * MIB)
+#define YEAR_SECONDS (INT64_C(366) * 24 * 3600)
+
+/* ---- Accounting ---- */
+
+/* A record of the refused rows is this, and then the reason. */
+struct refused_row {
+    uint64_t sort_key;
+    struct row_place place;
+    const char *cause;
+};
+
+bool loading_refuse_row(struct loading *loading, struct row_place place, struct refusal refusal,
+                        rekey_error *error) {
+    struct refused_row row = {htobe64(place.position), place, refusal.cause};
+    buffer_clear(&loading->record);
+    buffer_append(&loading->record, &row, sizeof row);
+    buffer_append_slice(&loading->record, refusal.reason);
+    loading_file(loading, place.position)->rows.rejected++;
+    return buffer_check(&loading->record, error) &&
+           sorter_add(loading->refused, buffer_slice(&loading->record), error);
+}
+
+bool loading_refuse(struct loading *loading, struct slice rows, struct refusal refusal,
                     rekey_error *error) {
-    for (struct row row; row_take(&rows, &row);) {
-        buffer_clear(&loading->row);
-        buffer_clear(&loading->record);
-        row_append(&loading->row, (struct row){row.place, reason});
-        entry_append(&loading->record, BY_USER,
-                     &(struct entry){.line = row.place.line, .rows = buffer_slice(&loading->row)});
-        if (!buffer_check(&loading->row, error) || !buffer_check(&loading->record, error) ||
-            !sorter_add(loading->refused, buffer_slice(&loading->record), error))
+    for (struct packed_row row; packed_row_take(&rows, &row);)
+        if (!loading_refuse_row(loading, row.place, refusal, error))
             return false;
-        loading->open->file->rows.rejected++;
-    }
     return true;
 }
 
-static void settle(struct loading *loading, const struct entry *entry, enum fate fate) {
-    struct progress *progress = loading->loader->run->runtime->progress;
-    uint64_t count = row_count(entry->rows);
-    loading->loader->fates[fate]++;
-    progress->created += fate == FATE_CREATED;
-    progress->rows += count;
-    progress->bytes_done += (uint64_t)((double)count * loading->progress_per_row);
+void loading_skip(struct loading *loading, struct slice rows) {
+    for (struct packed_row row; packed_row_take(&rows, &row);)
+        loading_file(loading, row.place.position)->rows.skipped++;
 }
 
-void loading_accept(struct loading *loading, const struct entry *entry, enum fate fate) {
-    settle(loading, entry, fate);
+static bool settle(struct loading *loading, const struct entry *entry, enum fate fate,
+                   const char *difference, rekey_error *error) {
+    struct progress *progress = loading->run->runtime->progress;
+    struct load_observer observer = loading->observer;
+    loading->fates[fate]++;
+    progress->created += fate == FATE_CREATED && !observer.fate;
+    progress_advance(progress, !loading->rows); /* grouping counts rows, until they are freed */
+    return !observer.fate || observer.fate(observer.context, entry, fate, difference, error);
 }
 
-bool loading_reject(struct loading *loading, const struct entry *entry, const char *reason,
+bool loading_accept(struct loading *loading, const struct entry *entry, enum fate fate,
                     rekey_error *error) {
-    settle(loading, entry, FATE_REJECTED);
-    return loading_refuse(loading, entry->rows, slice_of(reason), error);
+    return settle(loading, entry, fate, NULL, error);
+}
+
+bool loading_reject(struct loading *loading, const struct entry *entry, struct refusal refusal,
+                    rekey_error *error) {
+    return settle(loading, entry, FATE_REJECTED, NULL, error) &&
+           loading_refuse(loading, entry->rows, refusal, error);
 }
 
 bool loading_leave_alone(struct loading *loading, const struct entry *entry,
                          struct buffer *difference, rekey_error *error) {
-    settle(loading, entry, FATE_LEFT_ALONE);
     struct buffer reason = {0};
-    bool is_order = loading->loader->request->of_orders;
-    buffer_printf(&reason, "the %s is already stored, %s (%s)", is_order ? "order" : "user",
-                  buffer_string(difference),
-                  is_order ? "--overwrite replaces all of its rows, so give it the whole order"
-                           : "to replace it, add --overwrite");
+    if (loading->request->of_orders)
+        buffer_printf(
+            &reason,
+            "the order %s is already stored, %s (--overwrite replaces all of its rows, so "
+            "give it the whole order)",
+            quoted(entry->order).text, buffer_string(difference));
+    else
+        buffer_printf(&reason, "the user is already stored, %s (to replace it, add --overwrite)",
+                      buffer_string(difference));
     bool ok = buffer_check(difference, error) && buffer_check(&reason, error) &&
-              loading_refuse(loading, entry->rows, buffer_slice(&reason), error);
+              settle(loading, entry, FATE_LEFT_ALONE, buffer_string(difference), error) &&
+              (loading->observer.fate ||
+               loading_refuse(loading, entry->rows,
+                              (struct refusal){"stored otherwise", buffer_slice(&reason)}, error));
     buffer_free(&reason);
     return ok;
 }
 
-static bool add_reject(struct loading *loading, struct slice record, rekey_error *error) {
-    struct row row = row_first(entry_take(&record, BY_USER).rows);
-    buffer_clear(&loading->row);
-    char *bytes = buffer_extend(&loading->row, row.place.size);
-    return buffer_check(&loading->row, error) &&
-           spool_read(&loading->input, row.place.offset, bytes, row.place.size, error) &&
-           rejects_add(&loading->open->rejects,
-                       &(struct bad_row){row.place.line, buffer_slice(&loading->row),
-                                         .cause = "not loaded"},
-                       row.text, error);
+static bool add_reject(struct loading *loading, struct rejects *rejects, struct refused_row row,
+                       struct slice reason, rekey_error *error) {
+    buffer_clear(&loading->record);
+    char *bytes = buffer_extend(&loading->record, row.place.size);
+    struct bad_row bad = {position_line(row.place.position), buffer_slice(&loading->record),
+                          .cause = row.cause};
+    return buffer_check(&loading->record, error) &&
+           spool_read(&loading->inputs, row.place.offset, bytes, row.place.size, error) &&
+           rejects_add(rejects, &bad, reason, error);
 }
 
-bool loading_list_rejects(struct loading *loading, rekey_error *error) {
-    for (struct slice record; sorter_next(loading->refused, &record, error);) {
+static bool add_rejects(void *context, struct rejects *rejects, rekey_error *error) {
+    struct loading *loading = context;
+    while (rejects_count(rejects) < rejects->file->rows.rejected) {
+        struct slice record;
+        struct refused_row row;
+        if (!sorter_next(loading->refused, &record, error))
+            return false;
         if (!record.data)
-            return true;
-        if (!add_reject(loading, record, error))
-            break;
+            return FAIL_MEMORY(error); /* nothing else loses a row that was counted */
+        memcpy(&row, record.data, sizeof row);
+        /* An earlier file's are left over if it failed to list them. */
+        if (loading_file(loading, row.place.position) == rejects->file &&
+            !add_reject(loading, rejects, row, slice_from(record, sizeof row), error))
+            return false;
     }
-    return false;
+    return true;
+}
+
+/* ---- The steps ---- */
+
+static bool group_and_write(void *context, rekey_error *error) {
+    struct loading *loading = context;
+    struct progress *progress = loading->run->runtime->progress;
+    bool of_orders = loading->request->of_orders;
+    progress_step(progress, "grouping rows", loading->row_count);
+    bool ok = loading_group(loading, error);
+    sorter_free(loading->rows);
+    loading->rows = NULL;
+    static const char *const STEPS[2][2] = {{"comparing users", "comparing orders"},
+                                            {"loading users", "loading orders"}};
+    progress_step(progress, STEPS[loading_writes(loading)][of_orders], loading->entry_count);
+    return ok && (of_orders ? loading_place_orders(loading, error)
+                            : loading_register_users(loading, error));
+}
+
+static void free_loading(struct loading *loading) {
+    for (size_t i = 0; i < vector_count(&loading->headers); i++)
+        columns_free(&loading->headers.items[i]);
+    vector_free(&loading->headers);
+    free(loading->inputs_seen);
+    spool_free(&loading->inputs);
+    sorter_free(loading->rows);
+    sorter_free(loading->entries);
+    sorter_free(loading->refused);
+    buffer_free(&loading->record);
+    buffer_free(&loading->body);
+}
+
+bool loading_run(struct loading *loading, struct terms terms, rekey_error *error) {
+    const struct runtime *runtime = loading->run->runtime;
+    const struct load_request *request = loading->request;
+    const char *folder = runtime->work_dir;
+    size_t file_count = (size_t)(loading->files.end - loading->files.begin);
+    loading->inputs = SPOOL_IN(folder);
+    loading->latest_time = loading->run->started_at + YEAR_SECONDS;
+    loading->inputs_seen = calloc(file_count + 1, sizeof *loading->inputs_seen);
+    struct file_work work = {.work = loading_take_in,
+                             .finish = group_and_write,
+                             .add_rejects = add_rejects,
+                             .context = loading,
+                             .terms = terms,
+                             .never_skipped = loading->observer.fate != NULL};
+    bool ok = (loading->inputs_seen || FAIL_MEMORY(error)) &&
+              time_rules_make(&loading->times, request->time_formats, request->timezone, error) &&
+              sorter_create(folder, SORTER_BYTES, runtime->stop, &loading->rows, error) &&
+              sorter_create(folder, SORTER_BYTES, runtime->stop, &loading->entries, error) &&
+              sorter_create(folder, REFUSED_BYTES, runtime->stop, &loading->refused, error) &&
+              driver_run(loading->run, loading->files, &work, error);
+    progress_step(runtime->progress, NULL, 0);
+    free_loading(loading);
+    return ok;
 }

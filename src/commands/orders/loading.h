@@ -1,23 +1,20 @@
-/* The load of one file. Nothing is written until all of it has been read and judged.
+/* The load of a set of files. Nothing is written until all have been read and judged.
  *
  *     intake.c    rows -> sorter, by order
  *     grouping.c               -> whole orders -> sorter, by user
- *     placing.c                                -> a query and transactions for each user
+ *     placing.c                                -> a query, claims and transactions for each user
  *
  * Users take the same way, but end in registering.c. A row that is refused at any step goes to a
- * third sorter, so that the rejects come out in the order of the file. */
+ * third sorter, so that the rejects come out in the order of the files. */
 #pragma once
 
+#include "commands/orders/account.h"
 #include "commands/orders/columns.h"
+#include "commands/orders/connection.h"
 #include "commands/orders/entry.h"
-#include "commands/orders/job.h"
 #include "commands/orders/request.h"
-#include "commands/orders/times.h"
 #include "io/sorter.h"
 #include "run/driver.h"
-
-/* On the progress bar, a byte that is loaded counts this many times one that is only read. */
-#define LOAD_PROGRESS_WEIGHT 20
 
 /* What became of a user or an order. */
 enum fate {
@@ -26,41 +23,70 @@ enum fate {
     FATE_REPLACED,
     FATE_LEFT_ALONE, /* it differs from what is stored */
     FATE_REJECTED,
+    FATE_SKIPPED, /* a guest's order */
     FATE_COUNT
 };
 
-/* What the files of one run share. */
-struct loader {
+/* With one, a load only compares, and FATE_CREATED means missing. `difference` is that of
+ * FATE_LEFT_ALONE. */
+struct load_observer {
+    bool (*fate)(void *context, const struct entry *entry, enum fate fate, const char *difference,
+                 rekey_error *error);
+    void *context;
+};
+
+struct input_seen {
+    size_t header;          /* among the loading's */
+    uint64_t header_digest; /* see set_aside.h */
+};
+
+struct loading {
+    /* The caller's. */
     struct run *run;
+    struct file_range files;
     const struct load_request *request;
     struct dynamodb *client;
+    struct load_observer observer;
+
     struct time_rules times;
+    int64_t latest_time; /* that an order may have */
+    VECTOR(struct columns) headers;
+    struct input_seen *inputs_seen; /* one for each file */
+    struct spool inputs;            /* a copy, from which refused rows are taken */
+    struct sorter *rows, *entries, *refused;
+    uint64_t row_count, entry_count;
+    struct buffer record, body; /* scratch */
 
     uint64_t fates[FATE_COUNT];
     uint64_t repeated_times;
     uint64_t forecast_units; /* what a dry run would have written */
 };
 
-struct loading {
-    struct loader *loader;
-    struct open_file *open;
-    struct columns columns;
-
-    struct spool input; /* a copy, from which refused rows are taken */
-    struct sorter *rows, *entries, *refused;
-    struct buffer row, record; /* scratch */
-    double progress_per_row;
-};
-
 /* What the rows are grouped by. */
 static inline enum entry_key loading_key(const struct loading *loading) {
-    return loading->loader->request->of_orders ? BY_ORDER : BY_USER;
+    return loading->request->of_orders ? BY_ORDER : BY_USER;
 }
+
+static inline bool loading_writes(const struct loading *loading) {
+    return !loading->observer.fate && !loading->run->options->dry_run;
+}
+
+static inline struct run_file *loading_file(const struct loading *loading, uint64_t position) {
+    return loading->files.begin + position_file(position);
+}
+
+static inline const struct columns *loading_columns(const struct loading *loading,
+                                                    struct packed_row row) {
+    return &loading->headers.items[loading->inputs_seen[position_file(row.place.position)].header];
+}
+
+/* Takes the files through all the steps. Set the caller's members, and leave the rest zeroed. */
+MUST_USE bool loading_run(struct loading *loading, struct terms terms, rekey_error *error);
 
 /* ---- The steps ---- */
 
-/* Fills `rows`. Fails if there are too many bad ones. */
-MUST_USE bool loading_take_in(struct loading *loading, rekey_error *error);
+/* For file_work.work: adds to `rows`. Fails if the file has too many bad ones. */
+MUST_USE bool loading_take_in(void *loading, struct open_file *open, rekey_error *error);
 
 /* From `rows` to `entries`. */
 MUST_USE bool loading_group(struct loading *loading, rekey_error *error);
@@ -71,19 +97,25 @@ MUST_USE bool loading_register_users(struct loading *loading, rekey_error *error
 
 /* ---- Accounting, on one thread at a time ---- */
 
-/* `reason` shows cells only through quoted(). */
-MUST_USE bool loading_refuse(struct loading *loading, struct slice rows, struct slice reason,
+struct refusal {
+    const char *cause;   /* as in a bad_row */
+    struct slice reason; /* shows cells only through quoted() */
+};
+
+MUST_USE bool loading_refuse_row(struct loading *loading, struct row_place place,
+                                 struct refusal refusal, rekey_error *error);
+MUST_USE bool loading_refuse(struct loading *loading, struct slice rows, struct refusal refusal,
                              rekey_error *error);
 
-/* For FATE_CREATED, FATE_UNCHANGED and FATE_REPLACED. */
-void loading_accept(struct loading *loading, const struct entry *entry, enum fate fate);
+void loading_skip(struct loading *loading, struct slice rows);
 
-MUST_USE bool loading_reject(struct loading *loading, const struct entry *entry, const char *reason,
+/* For any fate but these two that follow. */
+MUST_USE bool loading_accept(struct loading *loading, const struct entry *entry, enum fate fate,
                              rekey_error *error);
+
+MUST_USE bool loading_reject(struct loading *loading, const struct entry *entry,
+                             struct refusal refusal, rekey_error *error);
 
 /* `difference` is as columns_match() gives it. */
 MUST_USE bool loading_leave_alone(struct loading *loading, const struct entry *entry,
                                   struct buffer *difference, rekey_error *error);
-
-/* Hands the refused rows to the rejects. */
-MUST_USE bool loading_list_rejects(struct loading *loading, rekey_error *error);

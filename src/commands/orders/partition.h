@@ -4,10 +4,10 @@
  * moves the count, which a conditional write will notice. */
 #pragma once
 
-#include "commands/orders/layout.h"
+#include "commands/orders/account.h"
 
 /* The attributes that are enough to count. */
-#define KEYS_AND_COUNT "pk, sk, " ORDERS_COUNT
+#define KEYS_AND_COUNT "pk, sk, " ORDERS_COUNT ", " MOVES_COUNT
 
 struct partition_query {
     struct slice user;

@@ -1,82 +1,85 @@
-/* Each portion is a task: it reads what the user has, and then writes what is lacking, one
- * transaction after another.
+/* For each user: read what they have, claim each order that they lack, and write those, one
+ * transaction after another. An order whose claim another user holds is moved, or left alone.
  *
- * Every transaction demands the count that was read. So if it commits, nobody has added an order in
- * between, and an order that was absent is absent still, under whatever time. If a condition fails,
- * the task reads again. Only that reading can say that there is no such user. */
+ * Every transaction demands the account that was read before the claims were made, and whoever
+ * takes an order or a claim away changes that account. So if it commits, the claims still stand,
+ * and an order that was absent is absent still, under whatever time. That is why a claim can be a
+ * plain put, at half the price of one within the transaction. If a condition fails, all is read
+ * again. */
 #include "commands/orders/partition.h"
-#include "commands/orders/portion.h"
+#include "commands/orders/user_orders.h"
 
-#include "base/text.h"
 #include "base/uuid.h"
+#include "commands/orders/writes.h"
 
 #include <stdlib.h>
 #include <sys/queue.h>
 
-#define CANCELLED "TransactionCanceledException"
+#define OVER_CAPACITY "ProvisionedThroughputExceededException"
 #define CONFLICTING "transactions conflict with another writer's"
 
-/* A user who has more is loaded in several portions, each of which reads all that is stored. */
-#define PORTION_BYTES (16 * MIB)
+/* A user who has more is loaded in several turns, each of which reads all that is stored. */
+#define USER_BYTES (16 * MIB)
 
 enum {
     /* A page of stored orders is up to 3 MB of JSON, and all of them may arrive at once. Writers
      * need no limit here, since the client knows the size of their requests. */
-    READERS_MAX = 32
+    READERS_MAX = 32,
+    TRANSACTION_UNITS_MAX = 400 /* of the 1,000 that a partition serves in a second */
 };
+
+/* A user under way. They have one task, except that claims are made side by side. */
+struct active_user {
+    struct user_orders orders;
+    size_t bytes;
+    enum {
+        READING,
+        CLAIMING,
+        WRITING
+    } phase;
+    size_t next_claim, claims_under_way;
+    uint64_t write_units_max;
+    struct patience patience;
+    LIST_ENTRY(active_user) among_all;
+    TAILQ_ENTRY(active_user) in_queue;
+};
+
+TAILQ_HEAD(user_queue, active_user);
 
 struct placing {
     struct loading *loading;
     struct slice next_record;
-    size_t bytes;                /* of the portions under way */
-    const struct errand *leader; /* the next portion has the same user as this, and must wait */
+    size_t bytes;                     /* of the users under way */
+    const struct active_user *leader; /* the next record is this user's too, and must wait */
     size_t readers;
-    SLIST_HEAD(, errand) waiting; /* for their turn to read again */
+    LIST_HEAD(, active_user) all;
+    struct user_queue to_read, to_claim;
 };
 
-struct errand {
-    struct portion portion;
-    size_t bytes;
-    bool writing, finished;
-    struct patience patience;
-    SLIST_ENTRY(errand) link;
-};
-
-static void end_errand(struct placing *placing, struct errand *errand) {
-    placing->bytes -= errand->bytes;
-    if (placing->leader == errand)
+static void end_user(struct placing *placing, struct active_user *user) {
+    placing->bytes -= user->bytes;
+    if (placing->leader == user)
         placing->leader = NULL;
-    portion_free(&errand->portion);
-    free(errand);
-}
-
-static void end_task(void *context, struct dynamodb_task *task) {
-    end_errand(context, task->item);
-    task->item = NULL;
-}
-
-/* NULL if none is waiting. */
-static struct errand *take_waiting(struct placing *placing) {
-    struct errand *errand = SLIST_FIRST(&placing->waiting);
-    if (errand)
-        SLIST_REMOVE_HEAD(&placing->waiting, link);
-    return errand;
+    LIST_REMOVE(user, among_all);
+    user_orders_free(&user->orders);
+    free(user);
 }
 
 /* ---- Reading ---- */
 
 static bool ask_for_page(struct dynamodb_task *task, json_t *after, rekey_error *error) {
-    const struct portion *portion = &((struct errand *)task->item)->portion;
-    struct partition_query query = {.user = portion->user};
-    return dynamodb_send(task, partition_request(portion->loading->loader->client, query, after),
-                         error);
+    struct active_user *user = task->item;
+    const struct user_orders *orders = &user->orders;
+    struct partition_query query = {.user = orders->user};
+    if (orders->former.size)
+        query = (struct partition_query){orders->former, .projection = KEYS_AND_COUNT};
+    user->phase = READING;
+    return dynamodb_send(task, partition_request(orders->loading->client, query, after), error);
 }
 
 static bool start_reading(struct placing *placing, struct dynamodb_task *task, rekey_error *error) {
-    struct errand *errand = task->item;
-    errand->writing = false;
     placing->readers++;
-    portion_forget(&errand->portion);
+    user_orders_forget(&((struct active_user *)task->item)->orders);
     return ask_for_page(task, NULL, error);
 }
 
@@ -84,12 +87,12 @@ static struct slice user_of(struct slice records) {
     return entry_take(&records, BY_USER).user;
 }
 
-static bool fill_portion(struct placing *placing, struct errand *errand, rekey_error *error) {
-    struct buffer *records = &errand->portion.records;
+static bool take_records(struct placing *placing, struct active_user *user, rekey_error *error) {
+    struct buffer *records = &user->orders.records;
     bool same_user;
     do {
         size_t bytes = placing->next_record.size + sizeof(struct placement);
-        errand->bytes += bytes;
+        user->bytes += bytes;
         placing->bytes += bytes;
         buffer_append_slice(records, placing->next_record);
         if (!buffer_check(records, error) ||
@@ -97,56 +100,52 @@ static bool fill_portion(struct placing *placing, struct errand *errand, rekey_e
             return false;
         same_user = placing->next_record.data &&
                     slice_equal(user_of(placing->next_record), user_of(buffer_slice(records)));
-    } while (same_user && errand->bytes < PORTION_BYTES);
+    } while (same_user && user->bytes < USER_BYTES);
     if (same_user)
-        placing->leader = errand;
-    return portion_index(&errand->portion, placing->loading, error);
-}
-
-static bool start_portion(void *context, struct dynamodb_task *task, rekey_error *error) {
-    struct placing *placing = context;
-    if (placing->readers == READERS_MAX)
-        return true;
-    if ((task->item = take_waiting(placing)))
-        return start_reading(placing, task, error);
-    if (!placing->next_record.data || placing->leader || placing->bytes > PORTION_BYTES)
-        return true;
-    if (!(task->item = calloc(1, sizeof(struct errand))))
-        return FAIL_MEMORY(error);
-    return fill_portion(placing, task->item, error) && start_reading(placing, task, error);
+        placing->leader = user;
+    return user_orders_index(&user->orders, placing->loading, error);
 }
 
 /* ---- Writing ---- */
 
+static bool plan(struct active_user *user) {
+    double rate = dynamodb_write_rate(user->orders.loading->client);
+    bool rate_is_less = rate > 0 && rate < (double)user->write_units_max;
+    return user_orders_plan(&user->orders, rate_is_less ? (uint64_t)rate : user->write_units_max);
+}
+
 /* The client repeats a request whose outcome is unknown as it is, and the token makes that safe.
- * One that is known to have been cancelled comes here again, for a new token. */
+ * One that is known to have been refused comes here again, for a new token. */
 static bool send_transaction(struct dynamodb_task *task, rekey_error *error) {
-    struct errand *errand = task->item;
+    struct active_user *user = task->item;
+    struct buffer *body = &user->orders.loading->body;
     struct uuid token;
     if (!uuids_generate(&token, 1, error))
         return false;
-    errand->writing = true;
-    json_t *body =
-        json_pack("{so ss ss}", "TransactItems", portion_actions(&errand->portion),
-                  "ClientRequestToken", uuid_text(&token).text, "ReturnConsumedCapacity", "TOTAL");
-    struct dynamodb_message message = {"TransactWriteItems", body,
-                                       .write_units = (double)errand->portion.write_units,
-                                       .tolerated = {CANCELLED}};
-    return dynamodb_send(task, message, error);
+    user->phase = WRITING;
+    buffer_clear(body);
+    buffer_append_slice(body, SLICE("{\"TransactItems\":"));
+    user_orders_write_actions(&user->orders, body);
+    buffer_printf(body, ",\"ClientRequestToken\":\"%s\",\"ReturnConsumedCapacity\":\"TOTAL\"}",
+                  uuid_text(&token).text);
+    struct dynamodb_message message = {"TransactWriteItems",
+                                       .write_units = (double)user->orders.transaction.write_units,
+                                       .tolerated = {TRANSACTION_CANCELLED, OVER_CAPACITY}};
+    return dynamodb_send(task, write_message(message, body), error);
 }
 
-static bool write_next(struct dynamodb_task *task, rekey_error *error) {
-    struct errand *errand = task->item;
-    struct portion *portion = &errand->portion;
-    struct loader *loader = portion->loading->loader;
-    while (portion_plan(portion)) {
-        if (!loader->run->options->dry_run)
+static bool write_next(struct placing *placing, struct dynamodb_task *task, rekey_error *error) {
+    struct active_user *user = task->item;
+    while (plan(user)) {
+        if (loading_writes(placing->loading))
             return send_transaction(task, error);
-        loader->forecast_units += portion->write_units;
-        if (!portion_committed(portion, error))
+        placing->loading->forecast_units += user->orders.transaction.write_units;
+        if (!user_orders_committed(&user->orders, error))
             return false;
     }
-    errand->finished = true;
+    if (user_orders_choose_former(&user->orders))
+        return ask_for_page(task, NULL, error);
+    end_user(placing, user);
     return true;
 }
 
@@ -168,84 +167,173 @@ static enum cancellation cancellation_for(const char *code) {
 }
 
 static bool read_again(struct placing *placing, struct dynamodb_task *task, rekey_error *error) {
-    struct errand *errand = task->item;
-    if (!patience_check(&errand->patience, placing->loading->loader->run->runtime,
-                        errand->portion.user, error))
+    struct active_user *user = task->item;
+    if (!patience_check(&user->patience, placing->loading->run->runtime, user->orders.user, error))
         return false;
     if (placing->readers == READERS_MAX) {
-        SLIST_INSERT_HEAD(&placing->waiting, errand, link);
-        task->item = NULL;
+        TAILQ_INSERT_TAIL(&placing->to_read, user, in_queue);
         return true;
     }
     dynamodb_retry(task, DYNAMODB_CONFLICT, CONFLICTING);
     return start_reading(placing, task, error);
 }
 
-static bool take_cancellation(struct placing *placing, struct dynamodb_task *task,
-                              const struct dynamodb_reply *reply, rekey_error *error) {
-    struct errand *errand = task->item;
-    struct portion *portion = &errand->portion;
+static bool take_refusal(struct placing *placing, struct dynamodb_task *task,
+                         const struct dynamodb_reply *reply, rekey_error *error) {
+    struct active_user *user = task->item;
     const json_t *reasons = json_object_get(reply->json, "CancellationReasons");
-    enum cancellation gravest = CANCELLED_BY_CONFLICT;
+    enum cancellation gravest = strcmp(reply->refusal, TRANSACTION_CANCELLED) == 0
+                                    ? CANCELLED_BY_CONFLICT
+                                    : CANCELLED_BY_THROTTLING;
     for (size_t i = 0; i < json_array_size(reasons); i++) {
         const json_t *reason = json_array_get(reasons, i);
         enum cancellation cause = cancellation_for(member_text(reason, "Code"));
         if (cause == CANCELLED_FOR_GOOD)
             return FAIL(error, "DynamoDB refused the orders of user %s: %s: %s",
-                        quoted(portion->user).text, member_text(reason, "Code"),
+                        quoted(user->orders.user).text, member_text(reason, "Code"),
                         member_text(reason, "Message"));
         gravest = cause > gravest ? cause : gravest;
     }
-    if (reply->repeated)
-        portion_may_have_committed(portion);
+    user_orders_refused(&user->orders, reply->repeated);
     if (gravest == CANCELLED_BY_CONDITION)
         return read_again(placing, task, error);
-    if (gravest == CANCELLED_BY_THROTTLING)
+    if (gravest == CANCELLED_BY_THROTTLING) {
+        user->write_units_max = user->orders.transaction.write_units / 2;
         dynamodb_retry(task, DYNAMODB_THROTTLED, "transactions are throttled (lower --rate)");
-    else
+    } else {
         dynamodb_retry(task, DYNAMODB_CONFLICT, CONFLICTING);
-    return send_transaction(task, error);
+    }
+    return write_next(placing, task, error);
 }
 
-/* ---- Replies ---- */
-
-static bool advance(struct placing *placing, struct dynamodb_task *task,
-                    const struct dynamodb_reply *reply, rekey_error *error) {
-    struct errand *errand = task->item;
-    struct portion *portion = &errand->portion;
+static bool take_outcome(struct placing *placing, struct dynamodb_task *task,
+                         const struct dynamodb_reply *reply, rekey_error *error) {
+    struct active_user *user = task->item;
     if (reply->refusal)
-        return take_cancellation(placing, task, reply, error);
-    if (errand->writing) {
-        errand->patience = (struct patience){0};
-        return portion_committed(portion, error) && write_next(task, error);
-    }
+        return take_refusal(placing, task, reply, error);
+    user->patience = (struct patience){0};
+    user->write_units_max =
+        size_min(user->write_units_max + user->write_units_max / 8 + 1, TRANSACTION_UNITS_MAX);
+    return user_orders_committed(&user->orders, error) && write_next(placing, task, error);
+}
+
+/* ---- Claiming ---- */
+
+static bool has_more_to_claim(struct active_user *user) {
+    while (user->next_claim < user->orders.count &&
+           user->orders.orders[user->next_claim].state != ORDER_ABSENT)
+        user->next_claim++;
+    return user->next_claim < user->orders.count;
+}
+
+static bool send_claim(struct dynamodb_task *task, bool only_ask, rekey_error *error) {
+    struct user_orders *orders = &((struct active_user *)task->item)->orders;
+    struct placement *order = &orders->orders[task->index];
+    struct loading *loading = orders->loading;
+    order->state = only_ask ? ORDER_ASKING : ORDER_CLAIMING;
+    return dynamodb_send(
+        task,
+        only_ask ? item_request(loading->client, owner_key(order->entry.order))
+                 : write_claim(&loading->body, loading->client, order->entry.order, orders->user),
+        error);
+}
+
+static bool claim_next(struct placing *placing, struct dynamodb_task *task, rekey_error *error) {
+    struct active_user *user = task->item;
+    task->index = user->next_claim++;
+    user->claims_under_way++;
+    if (!has_more_to_claim(user))
+        TAILQ_REMOVE(&placing->to_claim, user, in_queue);
+    return send_claim(task, !loading_writes(placing->loading), error);
+}
+
+static bool take_claim(struct placing *placing, struct dynamodb_task *task,
+                       const struct dynamodb_reply *reply, rekey_error *error) {
+    struct active_user *user = task->item;
+    struct placement *order = &user->orders.orders[task->index];
+    const json_t *item = json_object_get(reply->json, "Item");
+    struct slice owner = attribute_string(item, "user");
+    if (item && !owner.size)
+        return FAIL(error, "the " OWNER_KEY " item of the order %s names no user (delete it)",
+                    quoted(order->entry.order).text);
+    if (!item && reply->refusal)
+        return send_claim(task, true, error);
+    if (!item && order->state == ORDER_ASKING && loading_writes(placing->loading))
+        return patience_check(&user->patience, placing->loading->run->runtime, user->orders.user,
+                              error) &&
+               send_claim(task, false, error);
+    placing->loading->forecast_units += !item;
+    order->state = !item || slice_equal(owner, user->orders.user) ? ORDER_CLAIMED : ORDER_FOREIGN;
+    if (order->state == ORDER_FOREIGN)
+        buffer_append_slice(&order->owner, owner);
+    user->claims_under_way--;
+    if (!buffer_check(&order->owner, error))
+        return false;
+    if (has_more_to_claim(user))
+        return claim_next(placing, task, error);
+    return user->claims_under_way || write_next(placing, task, error);
+}
+
+/* ---- Tasks ---- */
+
+static bool take_page(struct placing *placing, struct dynamodb_task *task,
+                      const struct dynamodb_reply *reply, rekey_error *error) {
+    struct active_user *user = task->item;
     json_t *after;
-    if (!partition_take_page(reply, (struct item_visitor){portion_see_item, portion}, &after,
-                             error))
+    if (!partition_take_page(reply, (struct item_visitor){user_orders_see_item, &user->orders},
+                             &after, error))
         return false;
     if (after)
         return ask_for_page(task, after, error);
-    placing->readers--;
-    return portion_judge(portion, error) && write_next(task, error);
+    placing->readers -= !user->orders.former.size;
+    if (!user_orders_judge(&user->orders, error))
+        return false;
+    user->next_claim = 0;
+    if (!has_more_to_claim(user))
+        return write_next(placing, task, error);
+    user->phase = CLAIMING;
+    TAILQ_INSERT_TAIL(&placing->to_claim, user, in_queue);
+    return claim_next(placing, task, error);
 }
 
-static bool take_reply(void *context, struct dynamodb_task *task,
+static bool take_reply(void *placing, struct dynamodb_task *task,
                        const struct dynamodb_reply *reply, rekey_error *error) {
-    if (!advance(context, task, reply, error))
-        return false;
-    const struct errand *errand = task->item;
-    if (errand && errand->finished)
-        end_task(context, task);
-    return true;
+    const struct active_user *user = task->item;
+    return user->phase == READING    ? take_page(placing, task, reply, error)
+           : user->phase == CLAIMING ? take_claim(placing, task, reply, error)
+                                     : take_outcome(placing, task, reply, error);
+}
+
+static bool start_task(void *context, struct dynamodb_task *task, rekey_error *error) {
+    struct placing *placing = context;
+    if ((task->item = TAILQ_FIRST(&placing->to_claim)))
+        return claim_next(placing, task, error);
+    if (placing->readers == READERS_MAX)
+        return true;
+    struct active_user *user = task->item = TAILQ_FIRST(&placing->to_read);
+    if (user) {
+        TAILQ_REMOVE(&placing->to_read, user, in_queue);
+        return start_reading(placing, task, error);
+    }
+    if (!placing->next_record.data || placing->leader || placing->bytes > USER_BYTES)
+        return true;
+    if (!(user = task->item = calloc(1, sizeof *user)))
+        return FAIL_MEMORY(error);
+    user->write_units_max = TRANSACTION_UNITS_MAX;
+    LIST_INSERT_HEAD(&placing->all, user, among_all);
+    return take_records(placing, user, error) && start_reading(placing, task, error);
 }
 
 bool loading_place_orders(struct loading *loading, rekey_error *error) {
     struct placing placing = {.loading = loading};
-    struct dynamodb_work work = {
-        .start = start_portion, .reply = take_reply, .abandon = end_task, .context = &placing};
+    TAILQ_INIT(&placing.to_read);
+    TAILQ_INIT(&placing.to_claim);
+    struct dynamodb_work work = {.start = start_task, .reply = take_reply, .context = &placing};
     bool ok = sorter_next(loading->entries, &placing.next_record, error) &&
-              dynamodb_run(loading->loader->client, &work, error);
-    for (struct errand *errand; (errand = take_waiting(&placing));)
-        end_errand(&placing, errand);
+              dynamodb_run(loading->client, &work, error);
+    for (struct active_user *user = LIST_FIRST(&placing.all), *next; user; user = next) {
+        next = LIST_NEXT(user, among_all);
+        end_user(&placing, user);
+    }
     return ok;
 }

@@ -1,6 +1,8 @@
 /* Each user is a task: a read, so that a rerun costs no writes, and then a conditional put. If the
  * condition fails, someone else has written meanwhile, and the task starts again. */
+#include "base/json.h"
 #include "commands/orders/loading.h"
+#include "commands/orders/writes.h"
 
 #include <stdlib.h>
 
@@ -34,8 +36,7 @@ static bool read_user(const struct loading *loading, struct dynamodb_task *task,
                       rekey_error *error) {
     struct registration *user = task->item;
     user->writing = false;
-    return dynamodb_send(task, item_request(loading->loader->client, user_key(user->entry.user)),
-                         error);
+    return dynamodb_send(task, item_request(loading->client, user_key(user->entry.user)), error);
 }
 
 static bool start_user(void *context, struct dynamodb_task *task, rekey_error *error) {
@@ -57,19 +58,29 @@ static bool start_user(void *context, struct dynamodb_task *task, rekey_error *e
     return read_user(registering->loading, task, error);
 }
 
-/* `stored` is the item to replace, whose count is carried over, or NULL. */
-static json_t *put_request(const struct loading *loading, const struct entry *user,
+/* `stored` is the item to replace, whose account is carried over, or NULL. */
+static json_t *put_request(struct loading *loading, const struct entry *user,
                            const json_t *stored) {
-    json_t *count = json_object_get(stored, ORDERS_COUNT);
-    json_t *item =
-        columns_fill(&loading->columns, row_first(user->rows).text, user_key(user->user));
-    if (json_object_set_new(item, ORDERS_COUNT, count ? json_incref(count) : number_attribute(0))) {
-        json_decref(item);
-        return NULL;
+    struct packed_row row = packed_row_first(user->rows);
+    struct buffer *body = &loading->body;
+    struct account account = {0};
+    if (stored)
+        account_read(&account, stored);
+    buffer_clear(body);
+    write_start(body, loading->client, "Item", user->user, SLICE(USER_KEY));
+    buffer_append_slice(body, SLICE(",\"" ORDERS_COUNT "\":"));
+    write_tree(body, account.count ? json_incref(account.count) : number_attribute(0));
+    if (account.moves) {
+        buffer_append_slice(body, SLICE(",\"" MOVES_COUNT "\":"));
+        write_tree(body, number_attribute(account.moves));
     }
-    json_t *put = json_pack("{ss so ss}", "TableName", dynamodb_table(loading->loader->client),
-                            "Item", item, "ConditionExpression", "attribute_not_exists(pk)");
-    return stored ? if_count_is(count, put) : put;
+    buffer_append_slice(body, SLICE(","));
+    columns_write(loading_columns(loading, row), row.cells, body);
+    write_end(body, false);
+    json_t *put = body->failed ? NULL : json_parse(buffer_slice(body), JSON_ALLOW_NUL);
+    put = stored ? account_demand(&account, put) : put;
+    account_clear(&account);
+    return put;
 }
 
 static bool write_user(struct loading *loading, struct dynamodb_task *task, const json_t *stored,
@@ -77,10 +88,9 @@ static bool write_user(struct loading *loading, struct dynamodb_task *task, cons
     struct registration *user = task->item;
     uint64_t units = write_units_for(user->entry.facts.size);
     user->fate = stored ? FATE_REPLACED : FATE_CREATED;
-    if (loading->loader->run->options->dry_run) {
-        loading->loader->forecast_units += units;
-        loading_accept(loading, &user->entry, user->fate);
-        return true;
+    if (!loading_writes(loading)) {
+        loading->forecast_units += units;
+        return loading_accept(loading, &user->entry, user->fate, error);
     }
     user->writing = true;
     struct dynamodb_message put = {"PutItem", put_request(loading, &user->entry, stored),
@@ -93,13 +103,15 @@ static bool judge_stored_user(struct loading *loading, struct dynamodb_task *tas
     struct registration *user = task->item;
     if (!stored)
         return write_user(loading, task, NULL, error);
-    size_t keys_and_count = json_object_get(stored, ORDERS_COUNT) ? 3 : 2;
+    size_t others =
+        2U + !!json_object_get(stored, ORDERS_COUNT) + !!json_object_get(stored, MOVES_COUNT);
+    struct packed_row row = packed_row_first(user->entry.rows);
     struct buffer difference = {0};
-    bool ok = true;
-    if (columns_match(&loading->columns, row_first(user->entry.rows).text, stored, keys_and_count,
-                      &difference))
-        loading_accept(loading, &user->entry, user->may_have_landed ? user->fate : FATE_UNCHANGED);
-    else if (loading->loader->request->overwrite)
+    bool ok;
+    if (columns_match(loading_columns(loading, row), row.cells, stored, others, &difference))
+        ok = loading_accept(loading, &user->entry,
+                            user->may_have_landed ? user->fate : FATE_UNCHANGED, error);
+    else if (loading->request->overwrite)
         ok = write_user(loading, task, stored, error);
     else
         ok = loading_leave_alone(loading, &user->entry, &difference, error);
@@ -114,12 +126,12 @@ static bool take_reply(void *context, struct dynamodb_task *task,
     if (reply->refusal) {
         user->may_have_landed |= reply->repeated;
         dynamodb_retry(task, DYNAMODB_CONFLICT, "another writer keeps changing a user");
-        return patience_check(&user->patience, loading->loader->run->runtime, user->entry.user,
-                              error) &&
+        return patience_check(&user->patience, loading->run->runtime, user->entry.user, error) &&
                read_user(loading, task, error);
     }
     if (user->writing) {
-        loading_accept(loading, &user->entry, user->fate);
+        if (!loading_accept(loading, &user->entry, user->fate, error))
+            return false;
         user->writing = false;
     } else if (!judge_stored_user(loading, task, json_object_get(reply->json, "Item"), error)) {
         return false;
@@ -133,5 +145,5 @@ bool loading_register_users(struct loading *loading, rekey_error *error) {
     struct registering registering = {.loading = loading};
     struct dynamodb_work work = {
         .start = start_user, .reply = take_reply, .abandon = end_task, .context = &registering};
-    return dynamodb_run(loading->loader->client, &work, error);
+    return dynamodb_run(loading->client, &work, error);
 }

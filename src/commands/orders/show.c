@@ -64,6 +64,7 @@ struct showing {
     struct buffer json, text;
     bool started, found;
     size_t orders;
+    struct slice only_order; /* empty for all */
 };
 
 /* JSON need only escape the first 32 characters, and a terminal obeys more than those. */
@@ -116,6 +117,9 @@ static bool print_item(void *context, const json_t *item, rekey_error *error) {
     struct showing *showing = context;
     if (item_is_user(item))
         return start(showing, item, error);
+    rekey_uuid room;
+    if (showing->only_order.size && !slice_equal(order_id_of(item, &room), showing->only_order))
+        return true;
     if (!start(showing, NULL, error))
         return false;
     buffer_printf(&showing->text, "%s\n    ", showing->orders++ ? "," : "");
@@ -129,24 +133,78 @@ static bool finish(struct showing *showing, rekey_error *error) {
     return print_text(showing, error) && stream_flush(showing->output, error);
 }
 
+/* ---- Whose order it is ---- */
+
+struct user_search {
+    struct slice order;
+    struct buffer *user;
+};
+
+static bool see_order(void *context, const json_t *item, rekey_error *error) {
+    struct user_search *search = context;
+    rekey_uuid room;
+    if (!search->user->size && item_is_order(item) &&
+        slice_equal(order_id_of(item, &room), search->order))
+        buffer_append_slice(search->user, attribute_string(item, "pk"));
+    return buffer_check(search->user, error);
+}
+
+/* Leaves `user` empty if there is none. */
+static bool find_user(struct dynamodb *client, struct slice order, struct buffer *user,
+                      rekey_error *error) {
+    struct dynamodb_reply reply;
+    if (!dynamodb_call(client, item_request(client, owner_key(order)), &reply, error))
+        return false;
+    buffer_append_slice(user, attribute_string(json_object_get(reply.json, "Item"), "user"));
+    json_decref(reply.json);
+    if (user->size || user->failed)
+        return buffer_check(user, error);
+    runtime_remark(dynamodb_runtime(client), "the order has no owner item, so the whole table is "
+                                             "searched; to spare that, name the user too");
+    struct table_scan scan = {see_order, &(struct user_search){order, user},
+                              .parameters = json_pack("{ss}", "ProjectionExpression", "pk, sk")};
+    bool ok = scan.parameters ? table_scan(client, &scan, error) : FAIL_MEMORY(error);
+    json_decref(scan.parameters);
+    return ok;
+}
+
+/* ---- The command ---- */
+
+static bool check_id(const char *id, const char *noun, rekey_error *error) {
+    return !id || (*id && text_is_utf8(slice_of(id))) ||
+           FAIL_AS(error, REKEY_USAGE, "%s is no %s ID", quoted(slice_of(id)).text, noun);
+}
+
 bool show(const struct show_request *request, const struct runtime *runtime, bool *found,
           rekey_error *error) {
-    rekey_uuid room;
-    struct partition_query query = {.user = id_in_key(slice_of(request->user), &room),
-                                    .most_orders = request->latest};
-    if (!query.user.size || !text_is_utf8(query.user))
-        return FAIL_AS(error, REKEY_USAGE, "%s is no user ID", quoted(query.user).text);
-    struct showing showing = {0};
+    if (!request->user && !request->order)
+        return FAIL_AS(error, REKEY_USAGE, "name a user, or an order with --order UUID");
+    if (request->order && request->latest)
+        return FAIL_AS(error, REKEY_USAGE, "give either --order or --latest");
+    rekey_uuid user_room, order_room;
+    struct showing showing = {
+        .only_order = id_in_key(slice_of(request->order ? request->order : ""), &order_room)};
+    struct buffer user = {0};
+    if (request->user)
+        buffer_append_slice(&user, id_in_key(slice_of(request->user), &user_room));
     struct dynamodb *client = NULL;
     struct table_facts facts;
-    bool ok = orders_table_check_named(request->table, error) &&
-              orders_table_open(request->table, TABLE_EXISTING, runtime, &client, &facts, error) &&
-              stream_open(NULL, (struct barrier){0}, runtime->stop, &showing.output, error) &&
-              partition_read(client, query, (struct item_visitor){print_item, &showing}, error) &&
-              finish(&showing, error);
-    *found = showing.found;
+    bool ok =
+        buffer_check(&user, error) && check_id(request->user, "user", error) &&
+        check_id(request->order, "order", error) &&
+        orders_table_check_named(request->table, error) &&
+        orders_table_open(request->table, TABLE_EXISTING, runtime, &client, &facts, error) &&
+        (request->user || find_user(client, showing.only_order, &user, error)) &&
+        stream_open(NULL, (struct barrier){0}, runtime->stop, &showing.output, error) &&
+        (!user.size ||
+         partition_read(
+             client, (struct partition_query){buffer_slice(&user), .most_orders = request->latest},
+             (struct item_visitor){print_item, &showing}, error)) &&
+        finish(&showing, error);
+    *found = request->order ? showing.orders > 0 : showing.found;
     stream_close(showing.output);
     dynamodb_close(client);
+    buffer_free(&user);
     buffer_free(&showing.json);
     buffer_free(&showing.text);
     return ok;

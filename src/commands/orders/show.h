@@ -5,10 +5,11 @@
 
 struct show_request {
     const char *table;
-    const char *user;
-    size_t latest; /* 0 for all */
+    const char *user, *order; /* either may be NULL */
+    size_t latest;            /* 0 for all */
 };
 
-/* Prints each page as it arrives. If the user is not `found`, null stands in their place. */
+/* Prints each page as it arrives. Null stands in the place of a user who is not there. `found` is
+ * of the order, if one is asked for. */
 MUST_USE bool show(const struct show_request *request, const struct runtime *runtime, bool *found,
                    rekey_error *error);

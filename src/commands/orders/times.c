@@ -1,5 +1,6 @@
 #include "commands/orders/times.h"
 
+#include "base/files.h"
 #include "base/text.h"
 
 #include <ctype.h>
@@ -8,12 +9,15 @@
 #include <time.h>
 
 #define NO_OFFSET LONG_MIN
+#define EPOCH_MS "epoch-ms"
+#define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 #define DAY 86400L
 #define FIRST_MOMENT INT64_C(-30610224000) /* 1000-01-01 00:00:00 */
 #define LAST_MOMENT INT64_C(253402300799)  /* 9999-12-31 23:59:59 */
 
 enum {
-    TEXT_MAX = 128
+    TEXT_MAX = 128,
+    FORMAT_MAX = 128
 };
 
 /* ---- ISO 8601. Each take_ function moves past what it matches. ---- */
@@ -93,58 +97,144 @@ static bool parse_iso(const char *text, struct tm *fields) {
 
 /* ---- The user's formats ---- */
 
-static bool matches_format(const char *text, const char *format, struct tm *fields) {
-    *fields = (struct tm){.tm_gmtoff = NO_OFFSET};
-    const char *rest = strptime(text, format, fields);
+/* A time as it is written. */
+struct reading {
+    struct tm fields;
+    char abbreviation[16]; /* what %Z matched */
+    const char *text;
+};
+
+/* Moves past the format's next conversion, and gives its letter; 0 if there is none. */
+static char take_conversion(const char **format, const char **start) {
+    if (!(*start = strchr(*format, '%')))
+        return '\0';
+    *format = *start + 1 + strspn(*start + 1, "_-0^#EO123456789");
+    char letter = **format;
+    *format += letter != '\0';
+    return letter;
+}
+
+/* The plain conversions that make up this one; NULL if it is plain itself. */
+static const char *parts_of(char letter) {
+    static const char *const PARTS[UCHAR_MAX + 1] = {
+        ['T'] = "%H:%M:%S", ['X'] = "%H:%M:%S", ['R'] = "%H:%M",    ['r'] = "%I:%M:%S %p",
+        ['F'] = "%Y-%m-%d", ['D'] = "%m/%d/%y", ['x'] = "%m/%d/%y", ['c'] = "%a %b %e %H:%M:%S %Y"};
+    return PARTS[(unsigned char)letter];
+}
+
+struct plain_format {
+    char text[FORMAT_MAX * sizeof "%a %b %e %H:%M:%S %Y"];
+};
+
+static void make_plain(const char *format, struct plain_format *plain) {
+    char *end = plain->text;
+    const char *done = format, *start;
+    for (char letter; (letter = take_conversion(&format, &start));) {
+        if (!parts_of(letter))
+            continue;
+        end = stpcpy(mempcpy(end, done, (size_t)(start - done)), parts_of(letter));
+        done = format;
+    }
+    memcpy(end, done, strlen(done) + 1);
+}
+
+static void cut_out(char *text, const char *start, const char *end) {
+    memmove(text + (start - text), end, strlen(end) + 1);
+}
+
+/* Where in the text the format has got to at `end`; NULL if they do not match so far. */
+static const char *match_up_to(const char *text, char *format, const char *end) {
+    char next = *end;
+    format[end - format] = '\0';
+    const char *rest = strptime(text, format, &(struct tm){0});
+    format[end - format] = next;
+    return rest;
+}
+
+/* strptime() can read neither a fraction nor an abbreviation, so these are cut out first. */
+static bool matches_format(const char *format, bool has_fraction, struct reading *reading) {
+    char text[TEXT_MAX];
+    struct plain_format plain;
+    memcpy(text, reading->text, strlen(reading->text) + 1);
+    make_plain(format, &plain);
+    const char *rest = plain.text, *start, *from, *to;
+    for (char letter; (letter = take_conversion(&rest, &start));) {
+        if (letter != 'Z' && !(has_fraction && strchr("Ss", letter)))
+            continue;
+        if (!(from = to = match_up_to(text, plain.text, letter == 'Z' ? start : rest)))
+            return false;
+        if (letter == 'Z') {
+            from += strspn(from, " ");
+            to =
+                from + (strchr("+-", *from) ? strspn(from, "+-0123456789") : strspn(from, LETTERS));
+            if (to == from || (size_t)(to - from) >= sizeof reading->abbreviation)
+                return false;
+            *(char *)mempcpy(reading->abbreviation, from, (size_t)(to - from)) = '\0';
+            cut_out(plain.text, start, rest);
+            rest = start;
+        } else {
+            take_fraction(&to);
+        }
+        cut_out(text, from, to);
+    }
+    reading->fields = (struct tm){.tm_gmtoff = NO_OFFSET};
+    rest = strptime(text, plain.text, &reading->fields);
     return rest && !*rest;
 }
 
-/* strptime() has no conversion for the fraction in 12:34:56.789. */
-static void remove_fraction(char *text) {
-    char *colon = strchr(text, ':');
-    int ignored;
-    const char *rest = colon;
-    if (!colon || !take_part(&rest, ":", &ignored) || !take_part(&rest, ":", &ignored))
-        return;
-    char *fraction = colon + (rest - colon);
-    take_fraction(&rest);
-    memmove(fraction, rest, strlen(rest) + 1);
+/* Nine or ten digits are seconds, and not a day early in 1970. */
+static bool parse_milliseconds(const char *text, struct tm *fields) {
+    const char *digits = text + (*text == '-');
+    size_t count = strspn(digits, "0123456789");
+    const char *rest = digits + count;
+    if (*rest == '.')
+        take_fraction(&rest);
+    if (*rest || !count || count == 9 || count == 10 || count > 18)
+        return false;
+    long long milliseconds = strtoll(text, NULL, 10);
+    return gmtime_r(&(time_t){milliseconds / 1000 - (milliseconds % 1000 < 0)}, fields);
 }
 
-static bool parse_by_format(const char *text, const char *format, struct tm *fields) {
-    if (matches_format(text, format, fields))
-        return true;
-    char whole_seconds[TEXT_MAX];
-    snprintf(whole_seconds, sizeof whole_seconds, "%s", text);
-    remove_fraction(whole_seconds);
-    return matches_format(whole_seconds, format, fields);
+static bool parse_by_format(const char *format, struct reading *reading) {
+    if (strcmp(format, EPOCH_MS) == 0)
+        return parse_milliseconds(reading->text, &reading->fields);
+    return matches_format(format, false, reading) || matches_format(format, true, reading);
 }
 
-static bool has_conversion(const char *format, const char *letters) {
-    while ((format = strchr(format, '%'))) {
-        format += 1 + strspn(format + 1, "_-0^#EO123456789");
-        if (!*format)
-            break;
-        if (strchr(letters, *format++))
-            return true;
-    }
-    return false;
+static size_t count_conversions(const char *format, const char *letters) {
+    size_t count = 0;
+    const char *start;
+    for (char letter; (letter = take_conversion(&format, &start));)
+        count += strchr(letters, letter) != NULL;
+    return count;
 }
 
 /* What strptime() would misread without a word, or could never read. NULL if there is nothing. */
-static const char *flaw_in_format(const char *format) {
-    if (!has_conversion(format, "YyFDcxs") || !has_conversion(format, "mbBhjFDcxs") ||
-        !has_conversion(format, "dejFDcxs"))
-        return "needs a year, a month and a day, as in '%d/%m/%Y %H:%M'";
-    if (has_conversion(format, "Il") && !has_conversion(format, "p"))
+static const char *flaw_in_format(const struct time_rules *rules, const char *given) {
+    static const char *const FIELDS[] = {"Yys", "mbBhjs", "dejs", "HIkls", "Ms",
+                                         "Ss",  "p",      "z",    "Z"};
+    if (strcmp(given, EPOCH_MS) == 0)
+        return NULL;
+    if (strlen(given) >= FORMAT_MAX)
+        return "is too long";
+    struct plain_format plain;
+    make_plain(given, &plain);
+    const char *format = plain.text;
+    for (size_t i = 0; i < COUNT_OF(FIELDS); i++)
+        if (count_conversions(format, FIELDS[i]) > 1)
+            return "gives one field twice; the month is %m and the minute %M, the second %S";
+    for (size_t i = 0; i < 3; i++)
+        if (!count_conversions(format, FIELDS[i]))
+            return "needs a year, a month and a day, as in '%d/%m/%Y %H:%M'";
+    if (count_conversions(format, "Il") && !count_conversions(format, "p"))
         return "has a 12-hour clock with no %p for AM and PM; add that, or use %H";
-    if (has_conversion(format, "p") && !has_conversion(format, "Il"))
+    if (count_conversions(format, "p") && !count_conversions(format, "Il"))
         return "has %p, which only a 12-hour clock heeds; use %I for the hour";
-    if (has_conversion(format, "Z") && !has_conversion(format, "z"))
-        return "has %Z, but an abbreviation does not settle a zone; spell it out in the format, "
-               "and "
-               "add --timezone";
-    if (has_conversion(format, "fN"))
+    if (count_conversions(format, "Z") && !count_conversions(format, "z") &&
+        (rules->zone == ZONE_NONE || (rules->zone == ZONE_FIXED && rules->offset)))
+        return "has %Z, but an abbreviation alone does not settle a zone; name it, as in "
+               "--timezone America/Los_Angeles";
+    if (count_conversions(format, "fN"))
         return "needs no conversion for fractions of a second, which %S passes over";
     return NULL;
 }
@@ -172,51 +262,70 @@ static bool zone_exists(const char *zone) {
 bool time_rules_make(struct time_rules *rules, struct words formats, const char *zone,
                      rekey_error *error) {
     *rules = (struct time_rules){.formats = formats};
-    for (size_t i = 0; i < formats.count; i++) {
-        const char *flaw = flaw_in_format(formats.items[i]);
-        if (flaw)
-            return FAIL_AS(error, REKEY_USAGE, "--time-format '%s' %s", formats.items[i], flaw);
-    }
     bool named = zone && !parse_offset(zone, &rules->offset);
     rules->zone = named ? ZONE_OF_PROCESS : zone ? ZONE_FIXED : ZONE_NONE;
+    if (named)
+        rules->offset = 0;
     if (named && !zone_exists(zone))
         return FAIL_AS(
             error, REKEY_USAGE,
             "there is no time zone '%s'; give --timezone a name from the tzdata package, "
             "such as Europe/Berlin, or UTC, or an offset such as +02:00",
             zone);
+    for (size_t i = 0; i < formats.count; i++) {
+        const char *flaw = flaw_in_format(rules, formats.items[i]);
+        if (flaw)
+            return FAIL_AS(error, REKEY_USAGE, "--time-format '%s' %s", formats.items[i], flaw);
+    }
     if (setenv("TZ", named ? zone : "UTC0", 1) != 0)
         return FAIL_MEMORY(error);
     tzset();
     return true;
 }
 
-static long offset_at(int64_t moment) {
-    struct tm local;
-    return localtime_r(&(time_t){moment}, &local) ? local.tm_gmtoff : 0;
+static struct tm local_at(int64_t moment) {
+    struct tm local = {.tm_zone = ""};
+    localtime_r(&(time_t){moment}, &local);
+    return local;
+}
+
+static bool has_word(const char *text, const char *word) {
+    for (const char *at = text; *word && (at = strcasestr(at, word)); at++)
+        if ((at == text || !isalpha((unsigned char)at[-1])) &&
+            !isalpha((unsigned char)at[strlen(word)]))
+            return true;
+    return false;
 }
 
 /* `wall` is the time on the clock, counted as if it were UTC. Around a change of the clocks
  * mktime() would guess, so both offsets are tried. */
-static enum time_verdict in_zone_of_process(int64_t wall, int64_t *moment) {
-    long before = offset_at(wall - DAY), after = offset_at(wall + DAY);
-    *moment = wall - before;
-    if (before == after)
+static enum time_verdict in_zone_of_process(int64_t wall, const char *text, int64_t *moment) {
+    struct tm before = local_at(wall - DAY), after = local_at(wall + DAY);
+    *moment = wall - before.tm_gmtoff;
+    if (before.tm_gmtoff == after.tm_gmtoff)
         return TIME_GOOD;
-    bool fits_before = offset_at(wall - before) == before;
-    bool fits_after = offset_at(wall - after) == after;
+    bool fits_before = local_at(*moment).tm_gmtoff == before.tm_gmtoff;
+    bool fits_after = local_at(wall - after.tm_gmtoff).tm_gmtoff == after.tm_gmtoff;
+    if (fits_before && fits_after) {
+        /* An abbreviation settles it, also one that the format spells out. */
+        fits_before = has_word(text, before.tm_zone);
+        if (fits_before == has_word(text, after.tm_zone))
+            return TIME_REPEATED;
+    }
     if (fits_before)
-        return fits_after ? TIME_REPEATED : TIME_GOOD;
+        return TIME_GOOD;
     if (fits_after)
-        *moment = wall - after;
+        *moment = wall - after.tm_gmtoff;
     /* A date alone means the start of that day, also where the clocks skip midnight. */
     return fits_after || wall % DAY == 0 ? TIME_GOOD : TIME_SKIPPED;
 }
 
 /* ---- From fields to a moment ---- */
 
-static enum time_verdict moment_of(const struct time_rules *rules, struct tm fields,
+static enum time_verdict moment_of(const struct time_rules *rules, const struct reading *reading,
                                    int64_t *moment) {
+    struct tm fields = reading->fields;
+    const char *abbreviation = reading->abbreviation;
     fields.tm_sec -= fields.tm_sec == 60; /* a leap second */
     struct tm normal = fields;
     int64_t wall = timegm(&normal);
@@ -224,11 +333,18 @@ static enum time_verdict moment_of(const struct time_rules *rules, struct tm fie
         normal.tm_hour != fields.tm_hour || normal.tm_min != fields.tm_min ||
         wall < FIRST_MOMENT + DAY || wall > LAST_MOMENT - DAY)
         return TIME_IMPOSSIBLE;
-    bool zoned = fields.tm_gmtoff != NO_OFFSET;
-    if (!zoned && rules->zone == ZONE_OF_PROCESS)
-        return in_zone_of_process(wall, moment);
-    *moment = wall - (zoned ? fields.tm_gmtoff : rules->offset);
-    return zoned || rules->zone == ZONE_FIXED ? TIME_GOOD : TIME_NO_ZONE;
+    long offset = fields.tm_gmtoff;
+    if (offset != NO_OFFSET || parse_offset(abbreviation, &offset)) {
+        *moment = wall - offset;
+        return TIME_GOOD;
+    }
+    *moment = wall - rules->offset;
+    enum time_verdict verdict = rules->zone == ZONE_OF_PROCESS
+                                    ? in_zone_of_process(wall, reading->text, moment)
+                                : rules->zone == ZONE_FIXED ? TIME_GOOD
+                                                            : TIME_NO_ZONE;
+    bool foreign = *abbreviation && strcasecmp(abbreviation, local_at(*moment).tm_zone) != 0;
+    return foreign && verdict <= TIME_REPEATED ? TIME_OTHER_ZONE : verdict;
 }
 
 /* Every format is tried, so that %d/%m beside %m/%d cannot pass for an answer. */
@@ -236,16 +352,16 @@ static enum time_verdict time_by_formats(const struct time_rules *rules, const c
                                          int64_t *moment) {
     enum time_verdict best = TIME_UNREADABLE;
     for (size_t i = 0; i < rules->formats.count; i++) {
-        struct tm fields;
-        int64_t reading = 0;
-        if (!parse_by_format(text, rules->formats.items[i], &fields))
+        struct reading reading = {.text = text};
+        int64_t found = 0;
+        if (!parse_by_format(rules->formats.items[i], &reading))
             continue;
-        enum time_verdict verdict = moment_of(rules, fields, &reading);
-        if (best <= TIME_REPEATED && verdict <= TIME_REPEATED && reading != *moment)
+        enum time_verdict verdict = moment_of(rules, &reading, &found);
+        if (best <= TIME_REPEATED && verdict <= TIME_REPEATED && found != *moment)
             return TIME_TWO_READINGS;
         if (best > TIME_REPEATED) {
             best = verdict;
-            *moment = reading;
+            *moment = found;
         }
     }
     return best;
@@ -259,8 +375,9 @@ enum time_verdict time_from_text(const struct time_rules *rules, struct slice te
     *(char *)mempcpy(string, text.data, text.size) = '\0';
     if (rules->formats.count)
         return time_by_formats(rules, string, moment);
-    struct tm fields = {.tm_gmtoff = NO_OFFSET};
-    return parse_iso(string, &fields) ? moment_of(rules, fields, moment) : TIME_UNREADABLE;
+    struct reading reading = {.fields.tm_gmtoff = NO_OFFSET, .text = string};
+    return parse_iso(string, &reading.fields) ? moment_of(rules, &reading, moment)
+                                              : TIME_UNREADABLE;
 }
 
 const char *time_explain(const struct time_rules *rules, enum time_verdict verdict) {
@@ -272,6 +389,8 @@ const char *time_explain(const struct time_rules *rules, enum time_verdict verdi
         return "means different times under different --time-format options (give only one)";
     case TIME_NO_ZONE:
         return "names no zone (add --timezone, as in --timezone UTC or --timezone Europe/Berlin)";
+    case TIME_OTHER_ZONE:
+        return "has an abbreviation that --timezone did not use at that time (check --timezone)";
     case TIME_SKIPPED:
         return "never happened in that zone, whose clocks went forward (check --timezone)";
     default:

@@ -1,11 +1,13 @@
 /* From a cell to a moment, in whole seconds since 1970. */
 #pragma once
 
-#include "run/run.h"
+#include "base/error.h"
+#include "base/slice.h"
 
 /* How the times of a file are read. */
 struct time_rules {
-    struct words formats; /* for strptime(); with none, ISO 8601 and the spelling of the keys */
+    struct words
+        formats; /* for strptime(), or epoch-ms; with none, ISO 8601 and the spelling of the keys */
     enum {
         ZONE_NONE,
         ZONE_FIXED,
@@ -27,6 +29,7 @@ enum time_verdict {
     TIME_IMPOSSIBLE,
     TIME_TWO_READINGS,
     TIME_NO_ZONE,
+    TIME_OTHER_ZONE,
     TIME_SKIPPED /* the clocks were put forward over it */
 };
 

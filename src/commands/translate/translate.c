@@ -1,6 +1,12 @@
 #include "commands/translate/translate.h"
 
 #include "commands/translate/file.h"
+#include "commands/translate/set_aside.h"
+
+struct noted_translation {
+    struct translation translation; /* first, since the driver's context is taken for it */
+    const char *store;
+};
 
 static struct terms terms_of(const struct rewriting *rewriting) {
     const struct id_columns *ids = &rewriting->group->ids;
@@ -20,19 +26,31 @@ static struct terms terms_of(const struct rewriting *rewriting) {
     return terms;
 }
 
-static bool translate_group(struct translation *translation, const struct file_group *group,
+/* An output may go on to `load`, which must not take an order for whole that has lost a row. */
+static bool translate_and_note(void *context, struct open_file *open, rekey_error *error) {
+    struct noted_translation *self = context;
+    struct translation *translation = &self->translation;
+    if (!open->output || translation->rewriting.reversal)
+        return translate_file(translation, open, error);
+    struct set_aside_writer notes;
+    set_aside_watch(&notes, &translation->rewriting, self->store, open);
+    return set_aside_save(&notes, translate_file(translation, open, error), error);
+}
+
+static bool translate_group(struct noted_translation *translation, const struct file_group *group,
                             rekey_error *error) {
-    struct rewriting *rewriting = &translation->rewriting;
+    struct rewriting *rewriting = &translation->translation.rewriting;
     bool reverse = group->ids.options->reverse;
     rewriting->group = group;
     /* In reverse, outputs hold legacy IDs, and answers come in the order of the files. */
     struct file_work work = {
         rewriting_prepare,
-        translate_file,
+        translate_and_note,
         translation,
         terms_of(rewriting),
         .output = {.mode = reverse ? 0600 : 0666, .barrier = store_barrier(rewriting->store)},
-        .side_by_side = !reverse};
+        .side_by_side = !reverse,
+        .published = reverse ? NULL : set_aside_replace_earlier};
     return driver_run(rewriting->run, file_group_files(rewriting->run, group), &work, error);
 }
 
@@ -54,14 +72,15 @@ static bool count_created(struct translation *translation, rekey_error *error) {
 
 bool translate_groups(struct run *run, const struct store_choice *store, struct file_group *groups,
                       size_t count, rekey_error *error) {
-    struct translation translation = {.rewriting = REWRITING_INIT(run)};
-    bool ok = rewriting_open(&translation.rewriting, store, groups, count, error) &&
-              (!run->options->dry_run || forecast_start(&translation.forecast, run, error));
+    struct noted_translation self = {{.rewriting = REWRITING_INIT(run)}, store->location};
+    struct translation *translation = &self.translation;
+    bool ok = rewriting_open(&translation->rewriting, store, groups, count, error) &&
+              (!run->options->dry_run || forecast_start(&translation->forecast, run, error));
     for (size_t i = 0; ok && i < count; i++)
-        ok = translate_group(&translation, &groups[i], error);
-    ok = ok && count_created(&translation, error);
-    forecast_free(&translation.forecast);
-    return rewriting_close(&translation.rewriting, groups, count, ok, error);
+        ok = translate_group(&self, &groups[i], error);
+    ok = ok && count_created(translation, error);
+    forecast_free(&translation->forecast);
+    return rewriting_close(&translation->rewriting, groups, count, ok, error);
 }
 
 static bool check_request(const struct run *run, const struct translate_request *request,

@@ -7,6 +7,9 @@
     "it. Mend the source and run again, or accept that it is left out."
 #define SEE_DIFFERENCES \
     "Do not rely on the translation yet. The log in the work folder lists every difference."
+#define LOAD_MISSING "Load the files again, which adds only what is missing."
+#define SEE_AUDIT \
+    "The audit printed each difference: decide whether the table or the files are right."
 #define SEE_FAULTS \
     "Translate nothing more with this store until the faults in the log are explained."
 
@@ -24,6 +27,13 @@ static const struct finding {
     {"audit", "orders_without_user", "order", " without a user", "Load the missing users."},
     {"audit", "orders_stored_twice", "order", " stored twice",
      "The audit printed each order that is stored twice: decide which copy is wrong."},
+    {"audit", "wrong_owners", "order", " claimed for the wrong user",
+     "rekey audit --repair corrects the claims."},
+    {"audit", "missing_users", "user", " missing from the table", LOAD_MISSING},
+    {"audit", "missing_orders", "order", " missing from the table", LOAD_MISSING},
+    {"audit", "changed_users", "user", " stored otherwise than in the files", SEE_AUDIT},
+    {"audit", "changed_orders", "order", " stored otherwise than in the files", SEE_AUDIT},
+    {"audit", "extra_orders", "order", " that the files lack", SEE_AUDIT},
     {"mappings", "conflicts", "conflict", "", "The log in the work folder lists the conflicts."},
     {"rows", "rejected", "rejected row", "", MEND_REJECTS},
     {"users", "rejected", "rejected user", "", MEND_REJECTS},

@@ -1,17 +1,17 @@
-#include "commands/orders/job.h"
+#include "commands/orders/connection.h"
 
 #include "base/clock.h"
 #include "base/json.h"
 
-bool orders_job_open(struct run *run, const char *table, struct dynamodb **client,
-                     struct table_facts *facts, rekey_error *error) {
+bool orders_connect(struct run *run, const char *table, struct dynamodb **client,
+                    struct table_facts *facts, rekey_error *error) {
     bool ok = run_add_section(run, "table", json_escaped(table), error) &&
               orders_table_open(table, TABLE_EXISTING, run->runtime, client, facts, error);
     meter_watch(&run->meter, *client);
     return ok;
 }
 
-void orders_job_close(struct run *run, struct dynamodb *client) {
+void orders_disconnect(struct run *run, struct dynamodb *client) {
     meter_watch(&run->meter, NULL);
     dynamodb_close(client);
 }

@@ -1,0 +1,311 @@
+#include "commands/orders/user_orders.h"
+
+#include "commands/orders/writes.h"
+
+#include <stdlib.h>
+
+enum {
+    ACTIONS_MAX = 100,
+    TRANSACTION_PRICE = 2 /* times that of plain writes */
+};
+
+static int by_order_id(const void *a, const void *b) {
+    return slice_compare(((const struct placement *)a)->entry.order,
+                         ((const struct placement *)b)->entry.order);
+}
+
+bool user_orders_index(struct user_orders *self, struct loading *loading, rekey_error *error) {
+    self->loading = loading;
+    size_t count = 0;
+    for (struct slice rest = buffer_slice(&self->records); rest.size; count++)
+        self->user = entry_take(&rest, BY_USER).user;
+    if (!(self->orders = calloc(size_max(count, 1), sizeof *self->orders)))
+        return FAIL_MEMORY(error);
+    for (struct slice rest = buffer_slice(&self->records); rest.size;)
+        self->orders[self->count++] =
+            (struct placement){.entry = entry_take(&rest, BY_USER), .fate = FATE_UNCHANGED};
+    qsort(self->orders, count, sizeof *self->orders, by_order_id);
+    return true;
+}
+
+static void forget_stored_order(struct placement *order) {
+    order->stored_size = 0;
+    buffer_free(&order->stored_key);
+    buffer_free(&order->difference);
+}
+
+static void forget_former(struct user_orders *self) {
+    account_clear(&self->former_account);
+    self->former = SLICE("");
+    self->transaction = (struct transaction){0};
+}
+
+void user_orders_forget(struct user_orders *self) {
+    for (struct placement *order = self->orders; order < self->orders + self->count; order++) {
+        forget_stored_order(order);
+        buffer_free(&order->owner);
+        order->was_claimed = order->state == ORDER_CLAIMED;
+        if (order->state != ORDER_SETTLED)
+            order->state = ORDER_ABSENT;
+    }
+    self->moves_at_claims = self->account.moves;
+    account_clear(&self->account);
+    forget_former(self);
+}
+
+bool user_orders_choose_former(struct user_orders *self) {
+    forget_former(self);
+    for (struct placement *order = self->orders; order < self->orders + self->count; order++) {
+        if (order->state != ORDER_FOREIGN)
+            continue;
+        if (!self->former.size)
+            self->former = buffer_slice(&order->owner);
+        if (slice_equal(self->former, buffer_slice(&order->owner)))
+            order->state = ORDER_MOVING;
+    }
+    return self->former.size;
+}
+
+void user_orders_free(struct user_orders *self) {
+    user_orders_forget(self);
+    free(self->orders);
+    buffer_free(&self->records);
+}
+
+/* ---- Reading ---- */
+
+static bool rows_match(const struct loading *loading, struct slice rows, const json_t *item,
+                       struct buffer *difference) {
+    const json_t *stored = json_object_get(json_object_get(item, "rows"), "L");
+    size_t count = packed_row_count(rows), stored_count = json_array_size(stored);
+    if (count != stored_count) {
+        buffer_printf(difference, "with %zu row%s, not %zu", stored_count, plural(stored_count),
+                      count);
+        return false;
+    }
+    struct packed_row row;
+    for (size_t i = 0; packed_row_take(&rows, &row); i++)
+        if (!columns_match(loading_columns(loading, row), row.cells,
+                           json_object_get(json_array_get(stored, i), "M"), 0, difference))
+            return false;
+    return true;
+}
+
+/* Valid until the loading's record is next used. */
+static struct slice sort_key_of(const struct user_orders *self, const struct placement *order) {
+    struct buffer *key = &self->loading->record;
+    buffer_clear(key);
+    order_key_append(key, order->entry.facts.time, order->entry.order);
+    return buffer_slice(key);
+}
+
+static bool compare_order(struct user_orders *self, struct placement *order, const json_t *item,
+                          rekey_error *error) {
+    struct slice stored_key = attribute_string(item, "sk");
+    bool same_key = slice_equal(sort_key_of(self, order), stored_key);
+    if (!buffer_check(&self->loading->record, error))
+        return false;
+    /* Of an order that is stored twice, the copy under the right key is the one that counts. */
+    if (order->state != ORDER_ABSENT && !same_key)
+        return true;
+
+    forget_stored_order(order);
+    bool same_rows = rows_match(self->loading, order->entry.rows, item, &order->difference);
+    order->state = same_key && same_rows ? ORDER_SAME : ORDER_DIFFERENT;
+    if (order->state == ORDER_SAME)
+        return true;
+    order->stored_size = item_size_bound(item);
+    if (same_rows)
+        buffer_printf(&order->difference, "as %s; was it loaded with another --timezone?",
+                      quoted(stored_key).text);
+    if (!same_key)
+        buffer_append_slice(&order->stored_key, stored_key);
+    return buffer_check(&order->stored_key, error);
+}
+
+/* Only its key is read, so its size is a guess. */
+static bool note_former_copy(struct user_orders *self, struct placement *order, const json_t *item,
+                             rekey_error *error) {
+    forget_stored_order(order);
+    order->stored_size = order->entry.facts.size;
+    buffer_append_slice(&order->stored_key, attribute_string(item, "sk"));
+    buffer_printf(&order->difference, "for the user %s", quoted(self->former).text);
+    return buffer_check(&order->stored_key, error);
+}
+
+bool user_orders_see_item(void *context, const json_t *item, rekey_error *error) {
+    struct user_orders *self = context;
+    if (item_is_user(item)) {
+        account_read(self->former.size ? &self->former_account : &self->account, item);
+        return true;
+    }
+    rekey_uuid room;
+    struct placement wanted = {.entry.order = order_id_of(item, &room)};
+    struct placement *order =
+        bsearch(&wanted, self->orders, self->count, sizeof wanted, by_order_id);
+    if (!order || order->state == ORDER_SETTLED)
+        return true;
+    if (!self->former.size)
+        return compare_order(self, order, item, error);
+    return order->state != ORDER_MOVING || note_former_copy(self, order, item, error);
+}
+
+static bool reject_for_user(struct user_orders *self, const struct placement *order,
+                            struct slice user, bool exists, rekey_error *error) {
+    char reason[256];
+    snprintf(reason, sizeof reason, "the user %s %s", quoted(user).text,
+             exists ? "has an " ORDERS_COUNT " that is no count (rekey audit --repair)"
+                    : "is not in the table (run rekey load users first)");
+    struct refusal refusal = {exists ? "user has no count" : "unknown user", slice_of(reason)};
+    return loading_reject(self->loading, &order->entry, refusal, error);
+}
+
+static bool judge_order(struct user_orders *self, struct placement *order, rekey_error *error) {
+    struct loading *loading = self->loading;
+    bool only_comparing = loading->observer.fate, ok;
+    bool differs = order->state == ORDER_DIFFERENT || order->stored_key.size;
+    int64_t count;
+    if (!only_comparing && !(self->account.exists && count_from(self->account.count, &count)))
+        ok = reject_for_user(self, order, self->user, self->account.exists, error);
+    else if (order->state == ORDER_SAME)
+        ok = loading_accept(loading, &order->entry, order->fate, error);
+    else if (differs && !loading->request->overwrite)
+        ok = loading_leave_alone(loading, &order->entry, &order->difference, error);
+    else if (only_comparing)
+        ok = loading_accept(loading, &order->entry, FATE_CREATED, error);
+    else if (order->state == ORDER_MOVING && !count_from(self->former_account.count, &count))
+        ok = reject_for_user(self, order, self->former, true, error);
+    else
+        return true;
+    order->state = ORDER_SETTLED;
+    return ok;
+}
+
+bool user_orders_judge(struct user_orders *self, rekey_error *error) {
+    for (struct placement *order = self->orders; order < self->orders + self->count; order++) {
+        /* A claim stands for as long as nothing is taken from the user. */
+        if (order->state == ORDER_ABSENT && order->was_claimed &&
+            self->account.moves == self->moves_at_claims)
+            order->state = ORDER_CLAIMED;
+        if (order->state != ORDER_SETTLED && !judge_order(self, order, error))
+            return false;
+    }
+    return true;
+}
+
+/* ---- Writing ---- */
+
+static bool is_to_write(const struct placement *order) {
+    return order->state == ORDER_CLAIMED || order->state == ORDER_DIFFERENT ||
+           order->state == ORDER_MOVING;
+}
+
+bool user_orders_plan(struct user_orders *self, uint64_t write_units_max) {
+    struct transaction *next = &self->transaction;
+    *next = (struct transaction){next->end, next->end, .former.is_move = self->former.size};
+    size_t accounts = 1U + next->former.is_move, actions = accounts;
+    uint64_t units =
+        write_units_for(self->account.size) + write_units_for(self->former_account.size);
+    for (; next->end < self->count; next->end++) {
+        const struct placement *order = &self->orders[next->end];
+        if (!is_to_write(order))
+            continue;
+        bool moves = order->state == ORDER_MOVING, deletes = moves || order->stored_key.size;
+        size_t more_actions = 1U + deletes + moves;
+        uint64_t more_units =
+            moves + (deletes
+                         ? write_units_for(order->entry.facts.size) +
+                               write_units_for(order->stored_size + !order->stored_size)
+                         : write_units_for(size_max(order->entry.facts.size, order->stored_size)));
+        if (actions > accounts && (actions + more_actions > ACTIONS_MAX ||
+                                   TRANSACTION_PRICE * (units + more_units) > write_units_max))
+            break;
+        actions += more_actions;
+        units += more_units;
+        next->user.orders += order->state != ORDER_DIFFERENT;
+        next->former.orders -= moves && order->stored_key.size;
+    }
+    next->write_units = TRANSACTION_PRICE * units;
+    return actions > accounts;
+}
+
+static void write_put(const struct user_orders *self, const struct placement *order,
+                      struct buffer *body) {
+    buffer_append_slice(body, SLICE("{\"Put\":"));
+    write_start(body, self->loading->client, "Item", self->user, sort_key_of(self, order));
+    body->failed |= self->loading->record.failed;
+    buffer_append_slice(body, SLICE(",\"rows\":{\"L\":["));
+    struct slice rows = order->entry.rows;
+    for (struct packed_row row; packed_row_take(&rows, &row);) {
+        buffer_append_slice(body, SLICE("{\"M\":{"));
+        columns_write(loading_columns(self->loading, row), row.cells, body);
+        buffer_append_slice(body, rows.size ? SLICE("}},") : SLICE("}}]}"));
+    }
+    write_end(body, order->state == ORDER_DIFFERENT && !order->stored_key.size);
+    buffer_append_slice(body, SLICE("},"));
+}
+
+/* Where the former user seems to have only the claim, this demands that the order is not there: a
+ * query can see a transaction's count without its orders. */
+static void write_delete(const struct user_orders *self, const struct placement *order,
+                         struct buffer *body) {
+    bool exists = order->stored_key.size;
+    buffer_append_slice(body, SLICE("{\"Delete\":"));
+    write_start(body, self->loading->client, "Key",
+                order->state == ORDER_MOVING ? self->former : self->user,
+                exists ? buffer_slice(&order->stored_key) : sort_key_of(self, order));
+    write_end(body, exists);
+    buffer_append_slice(body, SLICE("},"));
+}
+
+void user_orders_write_actions(const struct user_orders *self, struct buffer *body) {
+    const struct dynamodb *client = self->loading->client;
+    const struct transaction *transaction = &self->transaction;
+    buffer_append_slice(body, SLICE("["));
+    for (size_t i = transaction->first; i < transaction->end; i++) {
+        const struct placement *order = &self->orders[i];
+        if (!is_to_write(order))
+            continue;
+        write_put(self, order, body);
+        if (order->state == ORDER_MOVING || order->stored_key.size)
+            write_delete(self, order, body);
+        if (order->state == ORDER_MOVING) {
+            buffer_append_slice(body, SLICE("{\"Put\":"));
+            write_owner(body, client, order->entry.order, self->user, self->former);
+            buffer_append_slice(body, SLICE("},"));
+        }
+    }
+    if (self->former.size) {
+        write_tree(
+            body, account_action(client, self->former, &self->former_account, transaction->former));
+        buffer_append_slice(body, SLICE(","));
+    }
+    write_tree(body, account_action(client, self->user, &self->account, transaction->user));
+    buffer_append_slice(body, SLICE("]"));
+}
+
+static enum fate fate_if_written(const struct placement *order) {
+    return order->state == ORDER_DIFFERENT || order->stored_key.size ? FATE_REPLACED : FATE_CREATED;
+}
+
+bool user_orders_committed(struct user_orders *self, rekey_error *error) {
+    const struct transaction *transaction = &self->transaction;
+    for (size_t i = transaction->first; i < transaction->end; i++) {
+        struct placement *order = &self->orders[i];
+        if (!is_to_write(order))
+            continue;
+        if (!loading_accept(self->loading, &order->entry, fate_if_written(order), error))
+            return false;
+        order->state = ORDER_SETTLED;
+    }
+    return account_apply(&self->account, transaction->user, error) &&
+           (!self->former_account.exists ||
+            account_apply(&self->former_account, transaction->former, error));
+}
+
+void user_orders_refused(struct user_orders *self, bool repeated) {
+    for (size_t i = self->transaction.first; repeated && i < self->transaction.end; i++)
+        if (is_to_write(&self->orders[i]))
+            self->orders[i].fate = fate_if_written(&self->orders[i]);
+    self->transaction.end = self->transaction.first;
+}
