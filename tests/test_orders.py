@@ -296,3 +296,11 @@ def test_a_global_table_is_written_in_one_region(shop):
     shop.load(row(ANN, 2), code=1)
     assert "refuses the transactions" in shop.said
     assert shop.load_users(f"user\n{BOB}\n") == fates(created=1)
+
+
+@pytest.mark.parametrize(
+    "option, cell, text", [("--no-quotes", '"a"', '"a"'), ("--backslash", r"a\,b", "a,b")]
+)
+def test_cells_are_decoded_as_the_file_is_quoted(shop, option, cell, text):
+    shop.load(row(ANN, 1, item=cell), option)
+    assert shop.cells("item") == {id_of(1): [text]}

@@ -16,10 +16,10 @@ static void add_guess(struct cell_guesses *guesses, struct slice cell, size_t in
                                     from_left < from_right ? from_right : from_left});
 }
 
-static bool split_by_quotes(struct cell_guesses *guesses, struct slice row, char delimiter,
-                            size_t column_count, rekey_error *error) {
+static bool split_by_quotes(struct cell_guesses *guesses, struct slice row, struct row_shape shape,
+                            rekey_error *error) {
     struct csv_chunk *chunk = &guesses->chunk;
-    struct csv_scan scan = {.delimiter = delimiter, .max_rows = 1, .at_end = true};
+    struct csv_scan scan = {shape.delimiter, shape.quoting, .max_rows = 1, .at_end = true};
     buffer_clear(&chunk->bytes);
     buffer_append_slice(&chunk->bytes, row);
     if (!vector_reserve(&guesses->ends, CSV_MAX_COLUMNS))
@@ -30,10 +30,10 @@ static bool split_by_quotes(struct cell_guesses *guesses, struct slice row, char
         return true;
     const uint32_t *ends = guesses->ends.items;
     size_t count = csv_split(chunk, csv_chunk_rows(chunk), guesses->ends.items, CSV_MAX_COLUMNS);
-    guesses->certain = count == column_count && !csv_chunk_rows(chunk)->text_after_quote;
+    guesses->certain = count == shape.column_count && !csv_chunk_rows(chunk)->text_after_quote;
     for (size_t i = 0; i < size_min(count, CSV_MAX_COLUMNS); i++)
         add_guess(guesses, slice_between(row.data + (i ? ends[i - 1] + 1 : 0), row.data + ends[i]),
-                  i, count, column_count);
+                  i, count, shape.column_count);
     return true;
 }
 
@@ -64,15 +64,16 @@ static void split_plainly(struct cell_guesses *guesses, struct slice line, char 
                   column_count);
 }
 
-bool cell_guesses_make(struct cell_guesses *guesses, struct slice row, char delimiter,
-                       size_t column_count, rekey_error *error) {
+bool cell_guesses_make(struct cell_guesses *guesses, struct slice row, struct row_shape shape,
+                       rekey_error *error) {
     vector_clear(&guesses->all);
     guesses->certain = false;
-    if (!split_by_quotes(guesses, row, delimiter, column_count, error))
+    if (!split_by_quotes(guesses, row, shape, error))
         return false;
-    if (!guesses->certain && memchr(row.data, '"', row.size))
+    if (!guesses->certain && (shape.quoting.backslash || memchr(row.data, '"', row.size)))
         while (row.size)
-            split_plainly(guesses, take_until(&row, '\r', '\n'), delimiter, column_count);
+            split_plainly(guesses, take_until(&row, '\r', '\n'), shape.delimiter,
+                          shape.column_count);
     return vector_check(&guesses->all, error);
 }
 

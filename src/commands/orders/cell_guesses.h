@@ -5,6 +5,12 @@
 
 #include "csv/scanner.h"
 
+struct row_shape {
+    char delimiter;
+    struct quoting quoting;
+    size_t column_count;
+};
+
 struct cell_guess {
     struct slice text; /* without outer quotes */
     ptrdiff_t first_column, last_column;
@@ -19,8 +25,8 @@ struct cell_guesses {
 };
 
 /* `row` has its line end. The guesses borrow from it. */
-MUST_USE bool cell_guesses_make(struct cell_guesses *guesses, struct slice row, char delimiter,
-                                size_t column_count, rekey_error *error);
+MUST_USE bool cell_guesses_make(struct cell_guesses *guesses, struct slice row,
+                                struct row_shape shape, rekey_error *error);
 
 static inline bool cell_may_be_in(const struct cell_guess *guess, size_t column) {
     return guess->first_column <= (ptrdiff_t)column && (ptrdiff_t)column <= guess->last_column;

@@ -159,8 +159,8 @@ static void find_scopes(struct note_reading *self) {
 
 static bool take_row(struct note_reading *self, const struct set_aside_note *note,
                      rekey_error *error) {
-    if (!cell_guesses_make(&self->guesses, buffer_slice(&self->row), note->delimiter,
-                           json_array_size(note->column_names), error))
+    struct row_shape shape = {note->delimiter, note->quoting, json_array_size(note->column_names)};
+    if (!cell_guesses_make(&self->guesses, buffer_slice(&self->row), shape, error))
         return false;
     self->order.certain = self->guesses.certain;
     if (self->id)

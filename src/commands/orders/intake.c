@@ -219,8 +219,10 @@ static bool take_data_row(struct intake *intake, rekey_error *error) {
 static bool suspect_orders(struct intake *intake, rekey_error *error) {
     const struct layout *layout = intake->source->layout;
     struct cell_guesses *guesses = &intake->scratch->guesses;
-    if (!cell_guesses_make(guesses, cursor_bytes(&intake->cursor), layout->header.delimiter,
-                           layout->header.column_count, error))
+    if (!cell_guesses_make(guesses, cursor_bytes(&intake->cursor),
+                           (struct row_shape){layout->header.delimiter, layout->quoting,
+                                              layout->header.column_count},
+                           error))
         return false;
     for (size_t i = 0; i < vector_count(&guesses->all); i++) {
         const struct cell_guess *guess = &guesses->all.items[i];
@@ -261,6 +263,7 @@ static bool make_entries(void *context, void *space, const struct csv_chunk *chu
     intake.request = intake.source->loading->request;
     intake.scratch = scratch;
     scratch->repeated_times = 0;
+    scratch->decoder.quoting = intake.source->layout->quoting;
     triage_clear(&scratch->triage);
     buffer_clear(&scratch->records);
     cursor_start(&intake.cursor, intake.source->layout, chunk, CSV_MAX_COLUMNS);

@@ -63,7 +63,8 @@ static json_t *words_json(struct words words) {
 }
 
 static bool add_head(struct set_aside_writer *writer, rekey_error *error) {
-    const struct csv_header *header = &reader_layout(writer->open->reader)->header;
+    const struct layout *layout = reader_layout(writer->open->reader);
+    const struct csv_header *header = &layout->header;
     const struct column_options *options = writer->rewriting->group->ids.options;
     const char *store = writer->store, *folder = store_folder(store);
     struct path resolved;
@@ -73,10 +74,10 @@ static bool add_head(struct set_aside_writer *writer, rekey_error *error) {
     for (size_t column = 0; column < header->column_count; column++)
         names = appended(names, bytes_json(header_name(header, column)));
     json_t *head = json_pack(
-        "{so so ss si sI so so so so so}", "input",
-        bytes_json(slice_of(reader_name(writer->open->reader))), "store",
-        bytes_json(slice_of(folder ? resolved.text : store)), "identity",
+        "{so so ss si sb sb sI so so so so so}", "input", bytes_json(slice_of(layout->name)),
+        "store", bytes_json(slice_of(folder ? resolved.text : store)), "identity",
         store_settings(writer->rewriting->store)->identity, "delimiter", header->delimiter,
+        "no-quotes", layout->quoting.no_quotes, "backslash", layout->quoting.backslash,
         "header_digest", (json_int_t)set_aside_header_digest(header), "columns", names, "id",
         words_json(options->ids), "scope", words_json(options->scopes), "scope-is",
         words_json(options->fixed_scopes), "match", words_json(options->matches));
@@ -224,6 +225,8 @@ static bool visit_note(struct path *path, set_aside_visitor *visit, void *contex
         .store = {text_of(json_object_get(head, "store")),
                   text_of(json_object_get(head, "identity"))},
         .delimiter = (char)json_integer_value(json_object_get(head, "delimiter")),
+        .quoting = {.no_quotes = json_is_true(json_object_get(head, "no-quotes")),
+                    .backslash = json_is_true(json_object_get(head, "backslash"))},
         .column_names = json_object_get(head, "columns"),
         .options = {.ids = words_from(json_object_get(head, "id"), room[0]),
                     .scopes = words_from(json_object_get(head, "scope"), room[1]),

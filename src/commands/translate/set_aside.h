@@ -41,6 +41,7 @@ struct set_aside_note {
     const char *input;
     struct store_choice store;
     char delimiter;
+    struct quoting quoting;
     const json_t *column_names;
     struct column_options options; /* only where the IDs are */
     FILE *rows;
