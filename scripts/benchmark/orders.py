@@ -10,17 +10,15 @@ import random
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 import uuid
 from collections.abc import Iterator
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, NamedTuple
 
 ROOT = Path(__file__).resolve().parents[2]
 COLUMNS = ("user", "order", "time", "item", "price")
-LOAD_ORDERS = "load orders orders.csv --user user --order order --time time"
+ORDERS = "orders.csv --user user --order order --time time --timezone Europe/Berlin"
 ROWS_AN_ORDER = 3
 
 
@@ -54,17 +52,19 @@ def write_files(folder: Path, count: int, each: int) -> None:
 
 def run(rekey: Path, folder: Path, words: str) -> Any:
     """Gives the resource usage."""
-    process = subprocess.Popen([str(rekey), *words.split(), "--quiet"], cwd=folder)
+    command = [str(rekey), *words.split(), "--quiet"]
+    process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
+    # An audit finds that the stub has kept nothing.
+    if process.returncode != (3 if words.startswith("audit") else 0):
         sys.exit(f"rekey {words} failed")
     return usage
 
 
-def load(rekey: Path, folder: Path, options: str) -> Cost:
-    usage = run(rekey, folder, f"{LOAD_ORDERS} --timezone Europe/Berlin {options}")
-    report = json.loads((folder / "rekey-work/orders.csv.report.json").read_text())
+def measure(rekey: Path, folder: Path, command: str, options: str) -> Cost:
+    usage = run(rekey, folder, f"{command} {ORDERS} --report report.json {options}")
+    report = json.loads((folder / "report.json").read_text())
     requests, units = report["dynamodb"]["requests"], report["dynamodb"]["write_units"]
     cpu = usage.ru_utime + usage.ru_stime
     return Cost(requests, units, cpu, report["seconds"], usage.ru_maxrss / 1024)
@@ -110,8 +110,8 @@ def compare_costs(rekey: Path, folder: Path, count: int, each: int) -> None:
         run(rekey, folder, f"load users users.csv --user user --table {table}")
     costs = {
         "one transaction each, in Python": one_transaction_each("plain", count, each),
-        "rekey": load(rekey, folder, "--table batched"),
-        "rekey, again": load(rekey, folder, "--table batched"),
+        "rekey": measure(rekey, folder, "load orders", "--table batched"),
+        "rekey, again": measure(rekey, folder, "load orders", "--table batched"),
     }
     print(f"| An order on moto, at {each} a user | requests | write units | client CPU |")
     print("|---|--:|--:|--:|")
@@ -122,41 +122,29 @@ def compare_costs(rekey: Path, folder: Path, count: int, each: int) -> None:
         )
 
 
-class Stub(BaseHTTPRequestHandler):
-    """One reply serves every request: the table is there, and so is the user, with no orders."""
-
-    protocol_version = "HTTP/1.1"
-    table = {
-        "KeySchema": [
-            {"AttributeName": "pk", "KeyType": "HASH"},
-            {"AttributeName": "sk", "KeyType": "RANGE"},
-        ],
-        "AttributeDefinitions": [{"AttributeName": k, "AttributeType": "S"} for k in ("pk", "sk")],
-    }
-    reply = json.dumps({"Table": table, "Items": [{"sk": {"S": "USERINFO"}}]}).encode()
-
-    def do_POST(self) -> None:
-        self.rfile.read(int(self.headers["Content-Length"]))
-        head = f"HTTP/1.1 200 OK\r\nContent-Length: {len(self.reply)}\r\n\r\n"
-        self.wfile.write(head.encode() + self.reply)
-
-
-class StubServer(ThreadingHTTPServer):
-    request_queue_size = 128
+def cpu_seconds(process: int) -> float:
+    fields = Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def measure_large_file(rekey: Path, folder: Path, rows: int) -> None:
-    write_files(folder, -(-rows // ROWS_AN_ORDER), 90)
-    with StubServer(("127.0.0.1", 0), Stub) as stub:
-        threading.Thread(target=stub.serve_forever, daemon=True).start()
-        os.environ["AWS_ENDPOINT_URL"] = f"http://127.0.0.1:{stub.server_port}"
-        print(f"\n| {rows:,} scattered rows, on a stub | time | CPU | peak memory |")
-        print("|---|--:|--:|--:|")
-        for name, option in ("--dry-run", "--dry-run"), ("load", ""):
-            cost = load(rekey, folder, f"--table stub {option}")
-            times = f"{cost.seconds:.1f} s | {cost.cpu:.1f} s"
-            print(f"| {name} | {times} | {cost.mebibytes:.0f} MiB |")
-        stub.shutdown()
+    count = -(-rows // ROWS_AN_ORDER)
+    write_files(folder, count, 90)
+    command = ["node", str(Path(__file__).with_name("orders_stub.mjs")), str(count)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as stub:
+        try:
+            assert stub.stdout
+            os.environ["AWS_ENDPOINT_URL"] = f"http://127.0.0.1:{int(stub.stdout.readline())}"
+            print(f"\n| {rows:,} scattered rows | requests | time | CPU | stub's CPU | memory |")
+            print("|---|--:|--:|--:|--:|--:|")
+            for name in "load orders", "audit":
+                before = cpu_seconds(stub.pid)
+                cost = measure(rekey, folder, name, "--table stub")
+                times = cost.seconds, cost.cpu, cpu_seconds(stub.pid) - before
+                cells = " | ".join(f"{seconds:.1f} s" for seconds in times)
+                print(f"| {name} | {cost.requests:,} | {cells} | {cost.mebibytes:.0f} MiB |")
+        finally:
+            stub.kill()
 
 
 def main() -> int:
