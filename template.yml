@@ -8,6 +8,17 @@ Parameters:
   OrdersTableName:
     Type: String
     Default: OrdersTable
+  # No bucket can be called "-", so by default the policy opens none.
+  InputBucket:
+    Description: The name of a bucket that jobs may read, or - for none
+    Type: String
+    Default: "-"
+    AllowedPattern: "[a-z0-9.-]+"
+  OutputBucket:
+    Description: The name of a bucket that jobs may read and write, or - for none
+    Type: String
+    Default: "-"
+    AllowedPattern: "[a-z0-9.-]+"
 
 Resources:
   # The mappings are random and cannot be computed again, so the table outlives the stack.
@@ -74,6 +85,25 @@ Resources:
               - dynamodb:UpdateItem
               - dynamodb:DeleteItem
             Resource: !GetAtt OrdersTable.Arn
+          - Sid: ReadInputs
+            Effect: Allow
+            Action:
+              - s3:GetObject
+              - s3:ListBucket
+            Resource:
+              - !Sub "arn:${AWS::Partition}:s3:::${InputBucket}"
+              - !Sub "arn:${AWS::Partition}:s3:::${InputBucket}/*"
+          # verify and --resume read the outputs.
+          - Sid: WriteOutputs
+            Effect: Allow
+            Action:
+              - s3:GetObject
+              - s3:ListBucket
+              - s3:PutObject
+              - s3:AbortMultipartUpload
+            Resource:
+              - !Sub "arn:${AWS::Partition}:s3:::${OutputBucket}"
+              - !Sub "arn:${AWS::Partition}:s3:::${OutputBucket}/*"
 
 Outputs:
   Store:

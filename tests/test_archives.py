@@ -8,6 +8,7 @@ import lzma
 import os
 import random
 import subprocess
+import tarfile
 import zipfile
 import zlib
 
@@ -128,6 +129,12 @@ def test_folders_and_the_litter_of_macos_in_a_zip_do_not_count(translate):
 
 
 def test_other_forms_are_named_for_what_they_are(translate):
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w:gz") as writer:
+        entry, text = tarfile.TarInfo("a.csv"), b"t,id\na,1\n"
+        entry.size = len(text)
+        writer.addfile(entry, io.BytesIO(text))
+    assert "a tar archive" in translate("in.tar.gz", archive.getvalue(), code=1)
     assert "ends in .bz2" in translate("in.csv", bz2.compress(rows(1)), code=1)
     assert "--long=31" in translate("in.csv.zst", zstd(rows(1), "--long=30"), code=1)
     assert "does not write" in translate("in.csv", rows(1), output="out.csv.xz", code=2)
@@ -140,6 +147,14 @@ def test_an_output_is_one_stream_so_that_any_cut_shows(translate, ending, count)
     archive = translate("in.csv", rows(count), output=f"out.csv.{ending}")
     assert UNPACKERS[ending](archive) == expected
     assert archive.count(archive[:4]) == 1
+
+
+def test_a_gzip_output_does_not_depend_on_what_was_in_memory(rekey, translate):
+    outputs = set()
+    for filling in 0, 1, 127, 254, 255:
+        rekey.env["MALLOC_PERTURB_"] = str(filling)
+        outputs.add(translate("in.csv", rows(2000), output="out.csv.gz"))
+    assert len(outputs) == 1
 
 
 def test_nobody_pays_for_libraries_that_they_do_not_use():

@@ -20,6 +20,8 @@ struct format {
     }
 #define SIGNATURE(literal) SIGNATURE_AT(0, literal)
 
+static const char TAR[] = "a tar archive";
+
 static const struct format FORMATS[] = {
     {".gz", SIGNATURE("\x1f\x8b"), "a gzip archive", &GZIP_CODEC},
     {".zst", SIGNATURE("\x28\xb5\x2f\xfd"), "a Zstandard archive", &ZSTD_CODEC},
@@ -28,8 +30,8 @@ static const struct format FORMATS[] = {
     {".zip", SIGNATURE("PK\3\4"), "a workbook or a zip archive", &ZIP_CODEC},
     {".7z", SIGNATURE("7z\xbc\xaf"), "a 7z archive", NULL},
     {".lz4", SIGNATURE("\x04\x22\x4d\x18"), "an LZ4 archive", NULL},
-    {".tar", SIGNATURE_AT(257, "ustar\0"), "a tar archive", NULL},
-    {".tgz", SIGNATURE_AT(257, "ustar  \0"), "a tar archive", NULL},
+    {".tar", SIGNATURE_AT(257, "ustar\0"), TAR, NULL},
+    {".tgz", SIGNATURE_AT(257, "ustar  \0"), TAR, NULL},
     {".xls", SIGNATURE("\xd0\xcf\x11\xe0"), "a workbook", NULL},
     {".xlsx", SIGNATURE(""), "a workbook", NULL},
     {".ods", SIGNATURE(""), "a workbook", NULL},
@@ -75,6 +77,14 @@ bool format_check_output_name(const char *name, rekey_error *error) {
                               "%s is named like %s, which rekey does not write; end the name in "
                               ".csv, .csv.gz or .csv.zst",
                               name, format->description);
+}
+
+bool format_is_tar(const char *name) {
+    struct slice stem = slice_of(name);
+    const struct format *format = take_ending(&stem);
+    if (format && format->codec)
+        format = take_ending(&stem);
+    return format && format->description == TAR;
 }
 
 bool format_check_is_text(struct slice start, rekey_error *error) {

@@ -12,5 +12,8 @@ struct slice format_output_name(const char *name);
 /* It is wrong usage to name an output for a format that it would not have. */
 MUST_USE bool format_check_output_name(const char *name, rekey_error *error);
 
+/* Such a file would pass for text, with its own header in the first cell. */
+bool format_is_tar(const char *name);
+
 /* Fails, naming what it is, if the first bytes of a text show that it is none. */
 MUST_USE bool format_check_is_text(struct slice start, rekey_error *error);

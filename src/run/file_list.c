@@ -35,6 +35,8 @@ static bool name_output(struct file_list *list, struct run_file *file,
 
 bool file_list_add_file(struct file_list *list, struct run_file file,
                         struct destination destination, rekey_error *error) {
+    if (!file.obstacle && file.input.type && format_is_tar(file.input.text))
+        file.obstacle = "this is a tar archive; unpack it into a folder, and name that";
     if (!name_output(list, &file, destination, error))
         return false;
     vector_push(&list->files, file);

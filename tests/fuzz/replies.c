@@ -1,10 +1,13 @@
-/* Any body from a server: as a reply of DynamoDB or STS with several statuses, as an item, as
- * settings and as credentials. */
+/* Any body from a server: as a reply of DynamoDB, STS or S3 with several statuses, as an item, as
+ * a listing, as settings and as credentials. */
 #include "fuzz.h"
 
 #include "aws/credentials/sts.h"
 #include "aws/dynamodb/service.h"
+#include "aws/s3/read.h"
+#include "aws/s3/service.h"
 #include "aws/verdict.h"
+#include "aws/xml.h"
 #include "store/table/table_store.h"
 
 static void check_message(const rekey_error *error) {
@@ -38,7 +41,7 @@ static void check_reply(const struct aws_service *service, struct slice body, lo
     buffer_append_slice(&reply.body, body);
     struct verdict verdict = verdict_of(service, &reply);
     if (verdict.kind == VERDICT_SUCCESS) {
-        REQUIRE(status == 200 && json_is_object(verdict.parsed.document));
+        REQUIRE(status == 200 && (json_is_object(verdict.parsed.document) || !body.size));
         check_item(json_object_get(verdict.parsed.document, "Item"));
     } else {
         rekey_error error;
@@ -47,6 +50,28 @@ static void check_reply(const struct aws_service *service, struct slice body, lo
     }
     json_decref(verdict.parsed.document);
     buffer_free(&reply.body);
+}
+
+/* An ETag goes back into a header and into XML. */
+static bool check_entry(void *context, struct slice name, const struct s3_object *object,
+                        rekey_error *error) {
+    (void)context, (void)error;
+    const char *etag = object->etag.text;
+    REQUIRE(!name.data[name.size] && *etag && fits_in_header(slice_of(etag)) &&
+            !strpbrk(etag, "\"<&"));
+    return true;
+}
+
+static void check_listing(struct slice text) {
+    json_t *document = xml_parse(text);
+    const char *token;
+    rekey_error error;
+    if (s3_visit_page(xml_child(document, "ListBucketResult"), "in/",
+                      (struct s3_visitor){.visit = check_entry}, &token, &error))
+        REQUIRE(!token || *token);
+    else
+        check_message(&error);
+    json_decref(document);
 }
 
 static void check_settings(struct slice text) {
@@ -79,7 +104,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     for (long status = 200; status <= 400; status += 200) {
         check_reply(&DYNAMODB_SERVICE, body, status);
         check_reply(&STS_SERVICE, body, status);
+        check_reply(&S3_SERVICE, body, status);
     }
+    check_listing(body);
     check_settings(body);
     check_credentials(body);
     return 0;

@@ -91,15 +91,8 @@ def running_moto():
 
 @contextlib.contextmanager
 def running_minio():
-    keys = {"MINIO_ROOT_USER": "test", "MINIO_ROOT_PASSWORD": "test-secret"}
-    with servers.running("minio", MINIO_UPDATE="off", MINIO_BROWSER="off", **keys) as server:
-        storage = Storage(server, *keys.values())
-        for _ in range(600):  # it listens before it serves
-            with contextlib.suppress(servers.Refusal, OSError):
-                storage.call("GET", "/")
-                break
-            time.sleep(0.1)
-        yield storage
+    with servers.running("minio") as server:
+        yield Storage(server, "test", servers.SECRET)
 
 
 # ---- The proxy ----

@@ -1,7 +1,7 @@
 """The emulators of DynamoDB and S3, on free loopback ports. scripts/lib/servers.sh installs them.
 
 As a program, runs a command with a server up and the AWS variables pointing at it:
-    servers.py dynalite|moto COMMAND...
+    servers.py dynalite|moto|minio COMMAND...
 """
 
 import contextlib
@@ -18,6 +18,13 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 INSTALLED = Path(os.environ.get("REKEY_SERVERS", HERE.parents[1] / "build/servers")).absolute()
+SECRET = "test-secret"
+MINIO_SETTINGS = {
+    "MINIO_ROOT_USER": "test",
+    "MINIO_ROOT_PASSWORD": SECRET,
+    "MINIO_UPDATE": "off",
+    "MINIO_BROWSER": "off",
+}
 
 
 class Refusal(Exception):
@@ -126,6 +133,7 @@ def running(name, **variables):
         if not command[0].exists():
             raise RuntimeError(f"{name} is not installed in {INSTALLED}; run scripts/test")
         env = {"PATH": os.environ["PATH"], "AWS_EC2_METADATA_DISABLED": "true"} | variables
+        env |= MINIO_SETTINGS if name == "minio" else {}
         process = subprocess.Popen(command, env=env, cwd=folder, stdout=subprocess.DEVNULL)
         try:
             await_listener(name, process, port)
@@ -135,24 +143,31 @@ def running(name, **variables):
             process.wait()
 
 
+def serves(port):
+    """MinIO listens before it is ready."""
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, 120)) as link:
+        link.request("GET", "/minio/health/cluster")
+        return link.getresponse().status == 200
+
+
 def await_listener(name, process, port):
     deadline = time.monotonic() + 120
     while process.poll() is None and time.monotonic() < deadline:
         with socket.socket() as probe:
-            if probe.connect_ex(("127.0.0.1", port)) == 0:
+            if probe.connect_ex(("127.0.0.1", port)) == 0 and (name != "minio" or serves(port)):
                 return
         time.sleep(0.02)
     raise RuntimeError(f"{name} did not start")
 
 
 def main(name="", *command):
-    if name not in ("dynalite", "moto") or not command:
+    if name not in ("dynalite", "moto", "minio") or not command:
         sys.exit(__doc__)
     with running(name) as server:
         env = {key: value for key, value in os.environ.items() if not key.startswith("AWS_")}
         env |= {
             "AWS_ACCESS_KEY_ID": "test",
-            "AWS_SECRET_ACCESS_KEY": "test",
+            "AWS_SECRET_ACCESS_KEY": SECRET,
             "AWS_REGION": "us-east-1",
             "AWS_ENDPOINT_URL": server.url,
             "AWS_EC2_METADATA_DISABLED": "true",

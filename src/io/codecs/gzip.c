@@ -134,6 +134,7 @@ static bool pack(struct output_block *block, rekey_error *error) {
     bool ok = deflater && buffer_reserve(&block->packed, room);
     if (ok) {
         struct isal_zstream *stream = &deflater->stream;
+        memset(stream, 0, sizeof *stream); /* the next call leaves fields unset that are read */
         isal_deflate_stateless_init(stream);
         stream->level = 1; /* UUIDs are random, so higher levels gain little */
         stream->level_buf = deflater->tables;
