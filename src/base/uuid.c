@@ -7,14 +7,18 @@
 #include <openssl/rand.h>
 #include <simde/x86/sse2.h>
 
-bool uuids_generate(struct uuid *uuids, size_t count, rekey_error *error) {
-    assert(count <= INT_MAX / sizeof *uuids);
-    if (RAND_bytes((unsigned char *)uuids, (int)(count * sizeof *uuids)) != 1)
-        return FAIL(error, "OpenSSL could not supply secure random bytes; check its configuration");
+void uuids_set_version(struct uuid *uuids, size_t count) {
     for (size_t i = 0; i < count; i++) {
         uuids[i].bytes[6] = (uuids[i].bytes[6] & 0x0f) | 0x40; /* version */
         uuids[i].bytes[8] = (uuids[i].bytes[8] & 0x3f) | 0x80; /* variant */
     }
+}
+
+bool uuids_generate(struct uuid *uuids, size_t count, rekey_error *error) {
+    assert(count <= INT_MAX / sizeof *uuids);
+    if (RAND_bytes((unsigned char *)uuids, (int)(count * sizeof *uuids)) != 1)
+        return FAIL(error, "OpenSSL could not supply secure random bytes; check its configuration");
+    uuids_set_version(uuids, count);
     return true;
 }
 

@@ -12,6 +12,9 @@ struct uuid {
     unsigned char bytes[16];
 };
 
+/* Makes version 4 UUIDs of random bytes. */
+void uuids_set_version(struct uuid *uuids, size_t count);
+
 /* Version 4 UUIDs from OpenSSL's generator. Asking for many at once is far cheaper. */
 MUST_USE bool uuids_generate(struct uuid *uuids, size_t count, rekey_error *error);
 

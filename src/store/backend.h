@@ -28,7 +28,8 @@ struct backend_calls {
     bool (*claim)(struct backend *backend, const struct settings *settings,
                   struct mapping *mappings, size_t count, rekey_error *error);
 
-    /* NULL if claims are durable at once. */
+    bool (*take_lease)(struct backend *backend, rekey_error *error);
+
     bool (*sync)(struct backend *backend, rekey_error *error);
 
     /* Fails unless the store that was opened is still the one at its location. */
@@ -60,6 +61,10 @@ struct backend {
 #define FAIL_REPLACED(error)                                                                     \
     FAIL(error, "it was removed or replaced while it was in use, so its UUIDs cannot be relied " \
                 "on; once the right store is in place, run this again")
+
+#define FAIL_LEASED(error)          \
+    FAIL_AS(error, REKEY_TRY_LATER, \
+            "another import, repair or restore is at work on it; try again when that has ended")
 
 bool folder_store_has_file(const char *folder, const char *path);
 

@@ -35,6 +35,9 @@ static inline bool mapping_settled(const struct mapping *mapping) {
     return mapping->state >= MAPPING_FOUND;
 }
 
+/* Whether an ID from outside is as the kind's rule, and its scope, would spell it. */
+bool key_is_spelt(const struct kind *kind, struct slice id);
+
 bool mappings_all_settled(const struct mapping *mappings, size_t count);
 
 /* Gives each MAPPING_UNKNOWN a random candidate. */

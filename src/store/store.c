@@ -237,6 +237,10 @@ bool store_may_create(const struct rekey_store *store, rekey_error *error) {
     return checked(store, may_create(store->backend, store->settings, error), error);
 }
 
+bool store_take_lease(struct rekey_store *store, rekey_error *error) {
+    return checked(store, store->backend->calls->take_lease(store->backend, error), error);
+}
+
 static bool claim(struct rekey_store *store, struct mapping *mappings, size_t count,
                   rekey_error *error) {
     struct backend *backend = store->backend;
@@ -272,7 +276,7 @@ static bool check_in_place(struct rekey_store *store, rekey_error *error) {
 
 static bool make_durable(struct rekey_store *store, rekey_error *error) {
     struct backend *backend = store->backend;
-    return !backend->calls->sync || checked(store, backend->calls->sync(backend, error), error);
+    return checked(store, backend->calls->sync(backend, error), error);
 }
 
 bool store_sync(struct rekey_store *store, rekey_error *error) {

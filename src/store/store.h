@@ -41,6 +41,13 @@ MUST_USE bool store_find(struct rekey_store *store, struct mapping *mappings, si
 /* Fails, with the reason, if the store is frozen or belongs to another region. */
 MUST_USE bool store_may_create(const struct rekey_store *store, rekey_error *error);
 
+/* Takes the sole right to claim UUIDs that were not drawn at random, until the store is closed:
+ * two runs that each checked the store first could else give one UUID to two IDs. Fails with
+ * REKEY_TRY_LATER if another run has it. That of a killed run is free at once in a folder, and is
+ * waited out in a table, where claims and syncs fail once it has been lost. Call it once, before
+ * other threads use the store. */
+MUST_USE bool store_take_lease(struct rekey_store *store, rekey_error *error);
+
 /* The one write. Gives each mapping the UUID that won its key: its candidate (a random one, for
  * MAPPING_UNKNOWN) or an earlier one. Keys may repeat; at most one of them is MAPPING_CREATED.
  * After a failure some may be stored, and repeating the call is safe. */

@@ -2,6 +2,7 @@
 #include "scratch.h"
 
 #include "base/threads.h"
+#include "store/store.h"
 
 #include <regex.h>
 #include <stdatomic.h>
@@ -198,6 +199,31 @@ static void a_service_may_change_its_folder_but_not_lose_its_store(void **state)
     rekey_close(store);
 }
 
+static void a_scoped_kind_takes_its_scope_with_each_id(void **state) {
+    (void)state;
+    struct settings_change change = {&(rekey_kind){"order", REKEY_INTEGER}, 1,
+                                     .scoped = (const char *[]){"order"}, .scoped_count = 1};
+    rekey_store *store;
+    assert_ok(store_open("scoped", STORE_CREATE_NEW, &change, &(struct store_options){0}, &store,
+                         &error));
+    store_close(store);
+
+    rekey_uuid uuids[3];
+    assert_ok(!rekey_open("scoped", NULL, &store, &error));
+    assert_int_equal(rekey_map(store, "order", "7", uuids, NULL), REKEY_BAD_ID);
+    assert_int_equal(rekey_lookup(store, "order", "7", uuids, NULL), REKEY_BAD_ID);
+    assert_int_equal(rekey_map_many(store, "order", (const char *[]){"7"}, 1, uuids, NULL),
+                     REKEY_BAD_ID);
+    assert_ok(
+        !rekey_map_many(store, "order", (const char *[]){"de/007", "", "uk/7"}, 3, uuids, &error));
+    assert_string_equal(uuids[0].text, mapped(store, "de/7").text);
+    assert_string_equal(uuids[1].text, "");
+    assert_string_not_equal(uuids[0].text, uuids[2].text);
+    assert_ok(!rekey_lookup(store, "order", "uk/7.0", uuids, &error));
+    assert_string_equal(uuids[0].text, uuids[2].text);
+    rekey_close(store);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_id_gets_one_version_4_uuid_for_ever),
@@ -206,6 +232,7 @@ int main(void) {
         cmocka_unit_test(the_store_grows_under_its_readers),
         cmocka_unit_test(a_child_opens_the_store_whatever_its_parent_was_doing),
         cmocka_unit_test(a_service_may_change_its_folder_but_not_lose_its_store),
+        cmocka_unit_test(a_scoped_kind_takes_its_scope_with_each_id),
     };
     return RUN_IN_SCRATCH_FOLDER(tests);
 }

@@ -153,7 +153,6 @@ static bool answer_uuids(struct lookup *lookup, struct words questions, rekey_er
 bool lookup(struct run *run, const struct lookup_request *request, rekey_error *error) {
     struct lookup self = {run, .misses = PROBLEMS_INIT(run->runtime, SAID_MAX),
                           .waiting = SPOOL_IN(run->runtime->work_dir)};
-    /* The store shows only what is durable, so no barrier is needed. */
     bool ok =
         run_open_store(run, &request->store, &self.store, error) &&
         (!request->kind || store_kind(self.store, slice_of(request->kind), &self.kind, error)) &&
@@ -161,7 +160,7 @@ bool lookup(struct run *run, const struct lookup_request *request, rekey_error *
                     run->runtime, &self.output, error) &&
         (request->reverse ? answer_uuids(&self, request->questions, error)
                           : questions_read(run, request->questions, answer_ids, &self, error)) &&
-        output_publish(self.output, error);
+        store_sync(self.store, error) && output_publish(self.output, error);
     run->findings = self.misses.count;
     if (ok && run->findings)
         runtime_say(run->runtime, "%s of %s not found%s", grouped(self.misses.count).text,

@@ -14,6 +14,7 @@
 #include <linux/magic.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -143,6 +144,13 @@ static bool claim(struct backend *backend, const struct settings *settings,
            (mappings_all_settled(mappings, count) || upgrade(backend, error));
 }
 
+/* The lock is on the folder, which is there in every format, and before there is a store. */
+static bool take_lease(struct backend *backend, rekey_error *error) {
+    if (flock(store_of(backend)->file.folder, LOCK_EX | LOCK_NB) == 0)
+        return true;
+    return errno == EWOULDBLOCK ? FAIL_LEASED(error) : FAIL_ERRNO(error, "cannot lock it");
+}
+
 static bool sync_claims(struct backend *backend, rekey_error *error) {
     struct folder_store *store = store_of(backend);
     return !store->is_current || writer_sync(store->writer, error);
@@ -211,6 +219,7 @@ static const struct backend_calls CALLS = {.read_settings = read_settings,
                                            .upgrade = upgrade,
                                            .find = find,
                                            .claim = claim,
+                                           .take_lease = take_lease,
                                            .sync = sync_claims,
                                            .check_in_place = check_in_place,
                                            .scan = scan,

@@ -83,7 +83,7 @@ static bool choose_next(struct claiming *claiming, struct mapping **chosen, reke
 static bool start_put(void *context, struct dynamodb_task *task, rekey_error *error) {
     struct claiming *claiming = context;
     struct mapping *mapping = NULL;
-    if (!choose_next(claiming, &mapping, error))
+    if (!lease_check(claiming->table->lease, error) || !choose_next(claiming, &mapping, error))
         return false;
     if (!mapping)
         return true;

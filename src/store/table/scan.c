@@ -2,6 +2,7 @@
 #include "store/table/table_store.h"
 
 #include "base/text.h"
+#include "ids/scope.h"
 
 enum {
     ADOPTION_SAMPLE = 8000
@@ -27,11 +28,11 @@ struct visit {
 
 static bool mapping_from_item(const struct settings *settings, const json_t *item, struct slice key,
                               struct mapping *mapping, rekey_error *problem) {
-    struct slice name, id, spelt;
+    struct slice name, id;
     const struct kind *kind = item_key_split(settings, key, &name, &id);
     if (!kind)
         return FAIL(problem, "the item %s is of no declared kind", quoted(key).text);
-    if (id_as_stored(kind, id, &spelt) != ID_GOOD || !slice_equal(spelt, id))
+    if (!key_is_spelt(kind, id))
         return FAIL(problem, "the item %s is not an ID as %s:%s spells it", quoted(key).text,
                     kind->name, rule_name(kind->rule));
     *mapping = mapping_of(kind, id);
@@ -69,9 +70,16 @@ struct adoption {
 
 /* An ID that no rule accepts is let be: its rows are rejected, so it gets no second UUID. */
 static bool check_spelling(const struct kind *kind, struct slice key, struct slice id,
-                           rekey_error *error) {
+                           struct arena *room, rekey_error *error) {
     struct slice spelt;
-    enum id_verdict verdict = id_as_stored(kind, id, &spelt);
+    enum id_verdict verdict = key_from_text(id_as_stored, kind, id, room, &spelt);
+    if (!arena_check(room, error))
+        return false;
+    if (verdict == ID_NO_SCOPE)
+        return FAIL(error,
+                    "it holds the key %s, which has no scope, so its ID would get a second UUID; "
+                    "declare %s without --scoped",
+                    quoted(key).text, kind->name);
     if (verdict == ID_GOOD && !slice_equal(spelt, id))
         return FAIL(error,
                     "it holds the key %s, which %s:%s would respell as %s and so give a second "
@@ -97,8 +105,12 @@ static bool check_item(void *context, const json_t *item, rekey_error *error) {
                     "rekey init --kind order:RULE (integer, mixed or text)",
                     quoted(key).text);
     const struct kind *kind = item_key_split(adoption->proposed, key, &name, &id);
-    if (kind)
-        return kind->number < adoption->first_new || check_spelling(kind, key, id, error);
+    if (kind) {
+        struct arena room = {0};
+        bool ok = kind->number < adoption->first_new || check_spelling(kind, key, id, &room, error);
+        arena_free(&room);
+        return ok;
+    }
 
     /* Keys of an undeclared kind are checked when it is declared. But orders are where a user who
      * names another kind, or expects a prefix, would look in vain and create anew. */

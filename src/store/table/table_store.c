@@ -98,6 +98,15 @@ static bool find(struct backend *backend, const struct settings *settings, struc
            (direct || cache_remember(&table->cache, mappings, count, error));
 }
 
+static bool take_lease(struct backend *backend, rekey_error *error) {
+    return lease_take(backend->dynamodb, &((struct table_store *)backend)->lease, error);
+}
+
+/* Claims are durable at once, but one that was retried for long may have outlasted the lease. */
+static bool sync_claims(struct backend *backend, rekey_error *error) {
+    return lease_check(((struct table_store *)backend)->lease, error);
+}
+
 /* A table that was deleted and made again, even from a backup, has another time of creation. */
 static bool check_in_place(struct backend *backend, rekey_error *error) {
     struct dynamodb_message message = {
@@ -120,6 +129,7 @@ static bool destroy(struct backend *backend, rekey_error *error) {
 
 static void close_table(struct backend *backend) {
     struct table_store *table = (struct table_store *)backend;
+    lease_release(table->lease);
     dynamodb_close(backend->dynamodb);
     cache_free(&table->cache);
     free(table);
@@ -129,6 +139,8 @@ static const struct backend_calls calls = {.read_settings = read_settings,
                                            .claim_settings = claim_settings,
                                            .find = find,
                                            .claim = table_store_claim,
+                                           .take_lease = take_lease,
+                                           .sync = sync_claims,
                                            .check_in_place = check_in_place,
                                            .scan = table_store_scan,
                                            .check_adoption = check_adoption,

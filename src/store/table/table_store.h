@@ -6,6 +6,7 @@
 #include "aws/dynamodb/table.h"
 #include "store/backend.h"
 #include "store/table/cache.h"
+#include "store/table/lease.h"
 
 #define OLD_ID "old_id"
 #define NEW_ID "new_id"
@@ -16,6 +17,7 @@ struct table_store {
     const struct store_options *options;
     double created_at;
     struct table_cache cache;
+    struct lease *lease;              /* NULL unless it was taken */
     _Atomic uint64_t newest_revision; /* of the settings, as far as has been seen */
     _Atomic double next_look;         /* for a newer one */
 };
