@@ -122,13 +122,14 @@ def s3(args: argparse.Namespace, plain: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rekey", type=os.path.abspath, help="the program, built for release")
+    parser.add_argument("rekey", help="the program, built for release")
     parser.add_argument("part", choices=["archives", "s3"])
     parser.add_argument("--rows", type=int, default=2_000_000)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir(), "rekey-bench"))
     args = parser.parse_args()
+    args.rekey = os.path.abspath(args.rekey)
     args.work.mkdir(exist_ok=True)
     plain = export(args.work.absolute(), scenarios(args.rows, args.seed)["backfill"].timed)
     with tempfile.TemporaryDirectory(dir=args.work) as scratch, contextlib.chdir(scratch):

@@ -89,9 +89,18 @@ bool output_pack_and_write(struct output *output, struct output_block *block, re
     return output_pack(output, block, error) && output_write(output, block, error);
 }
 
+/* Many outputs may wait for the barrier at once. */
+static void end_packing(struct output *output) {
+    if (output->codec && output->codec->free_packing)
+        output->codec->free_packing(&output->packing);
+    output->codec = NULL;
+    buffer_free(&output->framing);
+}
+
 bool output_publish(struct output *output, rekey_error *error) {
     if (!put_framing(output, NULL, error))
         return false;
+    end_packing(output);
     if (output->stream)
         return stream_flush(output->stream, error);
     return output->writing->flush(output->draft, error) && barrier_pass(output->barrier, error) &&
@@ -112,9 +121,7 @@ void output_close(struct output *output) {
     stream_close(output->stream);
     if (output->draft)
         output->writing->close(output->draft);
-    if (output->codec && output->codec->free_packing)
-        output->codec->free_packing(&output->packing);
-    buffer_free(&output->framing);
+    end_packing(output);
     checksum_finish(&output->checksum);
     free(output);
 }

@@ -160,6 +160,8 @@ static bool check_end(struct unpacker *unpacker, rekey_error *error) {
     if (unpacker->is_zip && !pass_files(unpacker, NAMES_SHOWN + 1, error))
         return false;
     uint64_t used = (uint64_t)libarchive.filter_bytes(unpacker->archive, -1);
+    libarchive.read_free(unpacker->archive); /* its dictionary may be large */
+    unpacker->archive = NULL;
     while (feed->rest.size)
         if (!feed_next(feed, error))
             return false;

@@ -42,6 +42,14 @@ static bool fail_unpacking(size_t code, rekey_error *error) {
                 ZSTD_getErrorName(code));
 }
 
+/* The window may be large, and the file stays open while its output is published. */
+static bool end(struct unpacker *unpacker, rekey_error *error) {
+    ZSTD_freeDCtx(unpacker->context);
+    unpacker->context = NULL;
+    return unpacker->between_frames ||
+           FAIL(error, "the Zstandard archive is cut off; fetch it again");
+}
+
 static bool unpack(void *context, struct buffer *bytes, size_t size, rekey_error *error) {
     struct unpacker *unpacker = context;
     struct feed *feed = &unpacker->feed;
@@ -49,11 +57,12 @@ static bool unpack(void *context, struct buffer *bytes, size_t size, rekey_error
         return FAIL_MEMORY(error);
     ZSTD_outBuffer out = {bytes->data + bytes->size, size, 0};
     while (!out.pos) {
+        if (!unpacker->context)
+            return end(unpacker, error);
         if (!holds_more(unpacker) && !feed_next(feed, error))
             return false;
         if (!holds_more(unpacker))
-            return unpacker->between_frames ||
-                   FAIL(error, "the Zstandard archive is cut off; fetch it again");
+            return end(unpacker, error);
         ZSTD_inBuffer in = {feed->rest.data, feed->rest.size, 0};
         size_t code = ZSTD_decompressStream(unpacker->context, &out, &in);
         if (ZSTD_isError(code))
