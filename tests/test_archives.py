@@ -142,11 +142,15 @@ def test_other_forms_are_named_for_what_they_are(translate):
 
 @pytest.mark.parametrize("ending", UNPACKERS)
 @pytest.mark.parametrize("count", [0, 70_000])
-def test_an_output_is_one_stream_so_that_any_cut_shows(translate, ending, count):
+def test_an_output_is_one_stream_so_that_any_cut_shows(rekey, translate, ending, count):
     expected = translate("in.csv", rows(count))
     archive = translate("in.csv", rows(count), output=f"out.csv.{ending}")
     assert UNPACKERS[ending](archive) == expected
-    assert archive.count(archive[:4]) == 1
+    if ending == "gz":
+        assert zlib.decompress(archive, wbits=31) == expected  # which stops after one member
+    else:
+        listed = subprocess.check_output(["zstd", "-lv", rekey.folder / "out.csv.zst"], text=True)
+        assert "Frames: 1\n" in listed and "XXH64" in listed
 
 
 def test_a_gzip_output_does_not_depend_on_what_was_in_memory(rekey, translate):
