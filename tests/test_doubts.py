@@ -8,6 +8,8 @@ from typing import NamedTuple
 import pytest
 
 from support.exports import BOTH, ORDER, UUID_BYTES, is_known, masked, refuse, translate
+from support.orders import ANN, BOB, COLUMNS, HEADER, fates, row
+from support.orders import shop_fixture  # noqa: F401
 
 TWO = " ".join(BOTH)
 NAMED = "--id order=order_id"
@@ -19,8 +21,8 @@ def store(rekey):
     rekey("init", *(f"--kind={kind}" for kind in kinds))
 
 
-def table(header, count, row, first=71001):
-    return f"{header}\n" + "".join(f"{row(n)}\n" for n in range(first, first + count))
+def export(header, count, line, first=71001):
+    return f"{header}\n" + "".join(f"{line(n)}\n" for n in range(first, first + count))
 
 
 class Doubt(NamedTuple):
@@ -32,9 +34,9 @@ class Doubt(NamedTuple):
 
 
 SWALLOWED = 'id\tcust\titem\n71001\t31\t"Best mug\n71002\t\tLamp\n\n71003\t33\tMonitor 27"\n'
-NOTES = table("id,notes", 400, lambda n: f"{n},leave at the door")
-LAST_IS_ID = table("t,id", 11, lambda n: f"a,{n}")
-PARENTS = table("order_id,parent_order_id", 60, lambda n: f"{n},{'' if n % 3 else n - 2}")
+NOTES = export("id,notes", 400, lambda n: f"{n},leave at the door")
+LAST_IS_ID = export("t,id", 11, lambda n: f"a,{n}")
+PARENTS = export("order_id,parent_order_id", 60, lambda n: f"{n},{'' if n % 3 else n - 2}")
 
 DOUBTS = {
     "a stray quote": Doubt("swallowed-rows", 2, "--no-quotes", SWALLOWED, TWO),
@@ -60,7 +62,7 @@ DOUBTS = {
     ),
     "two shops": Doubt("several-shops", 4, "--scope", "Shop ID,id\nde,71\nde,72\nuk,071\n"),
     "two sites": Doubt("several-shops", 3, "--scope", "id,website\n71,0\n71,1\n"),
-    "a leak": Doubt("leak", 2, "--drop", table("id,ref", 4, lambda n: f"{n},ORD-{n}")),
+    "a leak": Doubt("leak", 2, "--drop", export("id,ref", 4, lambda n: f"{n},ORD-{n}")),
     "parents": Doubt("forgotten-column", 5, "--keep", PARENTS, NAMED),
     "one parent, further down": Doubt(
         "forgotten-column", 3, "--keep", "id,ParentID\n71,72\n72,\n"
@@ -105,7 +107,7 @@ SOUND = {
     "a short last ID in quotes": (LAST_IS_ID + 'a,"7"', ""),
     "a guest last": (LAST_IS_ID + "a,0", ""),
     "as short an ID above": (LAST_IS_ID + "a,8\na,7", ""),
-    "few IDs above": (table("t,id", 9, lambda n: f"a,{n}") + "a,7", ""),
+    "few IDs above": (export("t,id", 9, lambda n: f"a,{n}") + "a,7", ""),
     "a whole block": (NOTES[:8191] + "\n", ""),
     "both kinds in a name": ("customer_order_id\n71\n", "--id order=customer_order_id"),
     "a kind within a word": ("ordered_by\n71\n", "--id customer=ordered_by"),
@@ -114,9 +116,9 @@ SOUND = {
     "a shop on the first line only": ("store_id,id\n1,71\n,71\n1.0,71\n", ""),
     "lines from two stores": ("pickup_store,store_credit,id\na,1,71\nb,2,71\n", ""),
     "a customer of two shops": ("shop,id,cust\nde,71,5\nuk,72,5\n", TWO),
-    "products that count from 1": (table("id,product_id", 99, lambda n: f"{n},{n % 7 + 1}", 1), ""),
+    "products from 1 too": (export("id,product_id", 99, lambda n: f"{n},{n % 7 + 1}", 1), ""),
     "another system's orders": (
-        table("order_id,erp_order_id", 900, lambda n: f"{n},{n * 7919 % 999_983}"),
+        export("order_id,erp_order_id", 900, lambda n: f"{n},{n * 7919 % 999_983}"),
         NAMED,
     ),
     "parents that are kept": (PARENTS, NAMED + " --keep parent_order_id"),
@@ -130,7 +132,7 @@ def test_a_sound_file_raises_no_doubt(rekey, content, options):
     assert UUID_BYTES.search(rekey.read("out.csv"))
 
 
-LONG = table("shop,t,id", 40_000, lambda n: f"de,a,{n}")
+LONG = export("shop,t,id", 40_000, lambda n: f"de,a,{n}")
 
 
 @pytest.mark.parametrize("threads", [1, 64])
@@ -151,7 +153,7 @@ def test_a_doubt_at_the_end_of_a_long_file(rekey, threads, name, ending):
 
 @pytest.mark.slow
 def test_two_shops_are_told_apart_beyond_what_memory_holds(rekey):
-    first = table("shop,id", 600_000, lambda n: f"de,{n}")
+    first = export("shop,id", 600_000, lambda n: f"de,{n}")
     second = "".join(f"uk,{n}\n" for n in range(71001, 71101))
     assert "--allow several-shops" in refuse(rekey, first + second, "--dry-run")
 
@@ -187,6 +189,24 @@ def test_the_names_are_in_the_help_and_no_other_is_taken(rekey):
     assert set(names) == {doubt.name for doubt in DOUBTS.values()} | {"doubtful-id"}
     assert all(f"\n  {name} " in rekey("translate", "--help").stdout for name in names)
     rekey("verify", "in.csv", "in.csv", *ORDER, "--allow", "all", code=2)
+
+
+@pytest.mark.parametrize(
+    "name, content",
+    [
+        ("swallowed-rows", HEADER + row(ANN, "a", item='"mug') + row(BOB, "b", item='27"')),
+        ("data-above-header", row(BOB, "b") + HEADER + row(ANN, "a")),
+        ("cut-off", (HEADER + row(ANN, "a", item="x" * 5000))[:4096]),
+    ],
+    ids=["swallowed", "sorted", "cut"],
+)
+def test_a_load_doubts_the_structure(shop, name, content):
+    shop.rekey.write("in.csv", content)
+    command = "load", "orders", "in.csv", "--table", shop.table, *COLUMNS, "--report", "-"
+    assert f"--allow {name}" in shop.rekey(*command, code=1).stderr
+    shop.rekey(*command, "--allow", "all", code=2)
+    report = json.loads(shop.rekey(*command, "--allow", name).stdout)
+    assert report["overruled"] == [name] and report["orders"] == fates(created=1)
 
 
 # ---- Doubtful IDs ----

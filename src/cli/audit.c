@@ -1,10 +1,12 @@
 #include "commands/orders/audit.h"
 #include "cli/command.h"
 #include "cli/orders.h"
+#include "rewrite/doubts.h"
 
 static bool run_audit(struct run *run, const struct arguments *arguments, rekey_error *error) {
     struct load_request request = load_request_from(arguments, true);
-    return audit(run, arguments->operands, &request, error);
+    return doubts_check_names(run->options->allowed, error) &&
+           audit(run, arguments->operands, &request, error);
 }
 
 const struct command AUDIT_COMMAND = {
@@ -20,7 +22,7 @@ const struct command AUDIT_COMMAND = {
     .examples =
         "rekey audit --table Orders --repair\n"
         "rekey audit new.csv --table Orders --user customer_id --order order_id --time placed_at\n",
-    .options = {ORDER_ROW_OPTIONS, OPTION_REPAIR, READING_OPTIONS, OPTION_MAX_REJECTS,
+    .options = {ORDER_ROW_OPTIONS, OPTION_REPAIR, READING_OPTIONS, OPTION_MAX_REJECTS, OPTION_ALLOW,
                 REPORT_OPTIONS, OPTION_SHA256, OPTION_THREADS, PACING_OPTIONS, OPTION_HELP},
     .most_operands = SIZE_MAX,
     .run = run_audit,

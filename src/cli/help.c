@@ -64,7 +64,7 @@ static bool command_has_doubt(const struct command *command, const struct check 
     bool allows = false, translates = false;
     for (const enum option_id *id = command->options; *id; id++) {
         allows |= *id == OPTION_ALLOW;
-        translates |= *id == OPTION_ID;
+        translates |= *id == OPTION_STORE;
     }
     return allows && (translates || !check->needs_plan);
 }

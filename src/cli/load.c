@@ -1,6 +1,7 @@
 #include "commands/orders/load.h"
 #include "cli/command.h"
 #include "cli/orders.h"
+#include "rewrite/doubts.h"
 
 struct load_request load_request_from(const struct arguments *arguments, bool of_orders) {
     return (struct load_request){.table = arguments->table,
@@ -20,7 +21,8 @@ struct load_request load_request_from(const struct arguments *arguments, bool of
 static bool load_as(bool of_orders, struct run *run, const struct arguments *arguments,
                     rekey_error *error) {
     struct load_request request = load_request_from(arguments, of_orders);
-    return load(run, arguments->operands, &request, error);
+    return doubts_check_names(run->options->allowed, error) &&
+           load(run, arguments->operands, &request, error);
 }
 
 static bool run_load_users(struct run *run, const struct arguments *arguments, rekey_error *error) {
@@ -33,8 +35,8 @@ static bool run_load_orders(struct run *run, const struct arguments *arguments,
 }
 
 #define LOAD_OPTIONS                                                                  \
-    READING_OPTIONS, OPTION_MAX_REJECTS, OPTION_DRY_RUN, OPTION_RESUME, OPTION_SHARD, \
-        REPORT_OPTIONS, OPTION_SHA256, OPTION_THREADS, PACING_OPTIONS, OPTION_HELP
+    READING_OPTIONS, OPTION_MAX_REJECTS, OPTION_ALLOW, OPTION_DRY_RUN, OPTION_RESUME, \
+        OPTION_SHARD, REPORT_OPTIONS, OPTION_SHA256, OPTION_THREADS, PACING_OPTIONS, OPTION_HELP
 
 const struct command LOAD_USERS_COMMAND = {
     .name = "load users",

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/uuid.h"
 #include "commands/orders/cell_guesses.h"
+#include "commands/overruled.h"
 #include "commands/translate/set_aside.h"
 #include "csv/cursor.h"
 #include "ids/rules.h"
@@ -28,6 +29,7 @@ struct source {
     size_t index;
     const struct layout *layout;
     const struct columns *columns;
+    struct doubts doubts;
 };
 
 /* One chunk's entries. */
@@ -36,6 +38,7 @@ struct scratch {
     struct buffer records;
     struct triage triage;
     uint64_t repeated_times;
+    struct doubt_notes notes;
 
     /* The current row. */
     struct cell_decoder decoder;
@@ -56,6 +59,7 @@ struct intake {
 static void free_scratch(void *space) {
     struct scratch *scratch = space;
     triage_free(&scratch->triage);
+    doubt_notes_free(&scratch->notes);
     cell_decoder_free(&scratch->decoder);
     cell_guesses_free(&scratch->guesses);
     buffer_free(&scratch->records);
@@ -247,12 +251,20 @@ static bool take_row(struct intake *intake, rekey_error *error) {
 
 /* ---- Stages ---- */
 
+static bool inspect_chunk(void *context, void *space, const struct csv_chunk *chunk,
+                          rekey_error *error) {
+    return doubts_inspect(&((struct source *)context)->doubts, &((struct scratch *)space)->notes,
+                          chunk, NULL, error);
+}
+
 static bool copy_chunk(void *context, void *space, const struct csv_chunk *chunk,
                        rekey_error *error) {
-    struct spool *copy = &((struct source *)context)->loading->inputs;
+    struct source *source = context;
+    struct spool *copy = &source->loading->inputs;
     struct scratch *scratch = space;
     scratch->offset = spool_size(copy);
-    return spool_append(copy, buffer_slice(&chunk->bytes), error);
+    return doubts_admit(&source->doubts, &scratch->notes, error) &&
+           spool_append(copy, buffer_slice(&chunk->bytes), error);
 }
 
 static bool make_entries(void *context, void *space, const struct csv_chunk *chunk,
@@ -353,7 +365,8 @@ bool loading_take_in(void *context, struct open_file *open, rekey_error *error) 
     struct loading *loading = context;
     struct source source = {loading, open, (size_t)(open->file - loading->files.begin),
                             .layout = reader_layout(open->reader)};
-    struct pipeline_stages stages = {.admit = copy_chunk,
+    struct pipeline_stages stages = {.inspect = inspect_chunk,
+                                     .admit = copy_chunk,
                                      .transform = make_entries,
                                      .emit = sort_entries,
                                      .scratch_size = sizeof(struct scratch),
@@ -364,7 +377,11 @@ bool loading_take_in(void *context, struct open_file *open, rekey_error *error) 
         columns_free(&columns);
         return false;
     }
-    return share_columns(&source, &columns, error) &&
-           pipeline_run(open->pool, open->reader, &stages, &source, error) &&
-           reader_check_unchanged(open->reader, error);
+    struct subject subject = {source.layout, size_min(wanted_count(loading->request), WANTED_TIME),
+                              .allowed = open->file->options->allowed};
+    bool ok = share_columns(&source, &columns, error) &&
+              doubts_start(&source.doubts, subject, open->reader, error) &&
+              pipeline_run(open->pool, open->reader, &stages, &source, error) &&
+              reader_check_unchanged(open->reader, error);
+    return doubts_finish(&source.doubts, loading->run, ok, error);
 }
