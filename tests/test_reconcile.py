@@ -234,7 +234,8 @@ def test_stale_reads_cause_no_false_misses(rekey, proxy):
 
 def test_import_fails_if_a_live_writer_wins_a_key(rekey, proxy, dynalite, table):
     def after_a_rival(call):
-        dynalite.put(table, old_id="1", new_id=B)
+        if call.request["Item"]["old_id"]["S"] == "1":
+            dynalite.put(table, old_id="1", new_id=B)
         return call.forward()
 
     proxy.hook = only("PutItem", after_a_rival)
@@ -266,13 +267,13 @@ def at_home(rekey):
     return {"cwd": rekey.folder, "env": rekey.env, "check": True, "timeout": PATIENCE}
 
 
-def test_the_commands_in_the_manual(rekey, connect, dynalite, table):
-    connect(dynalite)
-    page = (ROOT / "docs/reconcile.md").read_text().replace("LegacyIDsTable", table)
+def test_the_commands_in_the_manual(rekey):
+    page = (ROOT / "docs/reconcile.md").read_text()
     script = "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL))
     rekey.write("orders.csv", "order_id,customer_id\n1001,C-7\n1002,GUEST\n")
+    rekey.write("crm.csv", f"legacy_no,guid\nC-8,{A}\n")
     subprocess.run(["bash", "-euo", "pipefail", "-c", script], **at_home(rekey))
-    assert set(dynalite.mappings(table)) == {"1001", "1002", "customer#C-7"}
+    assert rekey("lookup", "customer", "C-8", "--store", "ids").stdout == f"{A}\n"
 
 
 def test_a_store_of_a_newer_format_is_refused(rekey, proxy, dynalite, table):

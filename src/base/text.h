@@ -7,6 +7,13 @@ static inline bool is_digit(char c) {
     return c >= '0' && c <= '9';
 }
 
+static inline bool has_digit(struct slice text) {
+    for (size_t i = 0; i < text.size; i++)
+        if (is_digit(text.data[i]))
+            return true;
+    return false;
+}
+
 bool text_is_utf8(struct slice text);
 
 /* False for a character that a terminal would obey, or that reorders the text around it. */

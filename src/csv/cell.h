@@ -15,13 +15,6 @@ struct cell_decoder {
     struct buffer text;
 };
 
-static inline bool has_digit(struct slice text) {
-    for (size_t i = 0; i < text.size; i++)
-        if (is_digit(text.data[i]))
-            return true;
-    return false;
-}
-
 static inline bool cell_is_quoted(struct slice cell) {
     cell = slice_trim(cell);
     return cell.size >= 2 && cell.data[0] == '"' && cell.data[cell.size - 1] == '"';

@@ -62,7 +62,7 @@ bool bulk_writer_start(int descriptor, const char *name, struct bulk_writer **st
         *writer = (struct bulk_writer){.descriptor = descriptor,
                                        .name = name,
                                        .blocks = blocks,
-                                       .thread = {take_block, write_block, writer}};
+                                       .thread = {take_block, write_block, .context = writer}};
         prefer_huge_pages(blocks, BLOCKS * BULK_BLOCK_SIZE);
         bypass_cache(writer, true);
     }

@@ -106,7 +106,7 @@ bool stream_open(const char *path, struct barrier barrier, const struct stop *st
                               .descriptor = STDOUT_FILENO,
                               .barrier = barrier,
                               .stop = stop,
-                              .thread = {take_held, release, stream}};
+                              .thread = {take_held, release, .context = stream}};
     if ((path && !open_path(stream, path, error)) || !start(stream, error)) {
         stream_free(stream);
         return false;

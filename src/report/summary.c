@@ -19,7 +19,7 @@ static const struct wording IN_DRY_RUN[] = {{"written", "would be written"},
                                             {"created", "would be created"},
                                             {NULL, NULL}};
 static const struct wording IN_CHECK[] = {{"written", "compared"},
-                                          {"rejected", "bad, and so left out"},
+                                          {"rejected", "bad"},
                                           {"translated", "compared"},
                                           {"created", ""},
                                           {NULL, NULL}};
@@ -105,9 +105,11 @@ void summary_print(json_t *report, const char *report_path) {
     const char *key, *kind;
     json_t *section, *figures;
     json_object_foreach(report, key, section) {
-        const struct wording *wording = is_dry                                     ? IN_DRY_RUN
-                                        : is_check && strcmp(key, "mappings") != 0 ? IN_CHECK
-                                                                                   : AS_KEYS;
+        const struct wording *wording =
+            is_dry ? IN_DRY_RUN
+            : (is_check || has(report, "command", "audit")) && strcmp(key, "mappings") != 0
+                ? IN_CHECK
+                : AS_KEYS;
         if (strcmp(key, "ids") != 0)
             print_figures(key, section, wording);
         else

@@ -170,6 +170,22 @@ bool run_count(struct run *run, const char *section, const char *key, uint64_t a
     return ok || FAIL_MEMORY(error);
 }
 
+bool run_list_name(struct run *run, const char *section, const char *name, rekey_error *error) {
+    pthread_mutex_lock(&run->mutex);
+    if (!json_object_get(run->sections, section))
+        set_section(run, section, json_array());
+    json_t *names = json_object_get(run->sections, section);
+    /* In order, so that the report does not depend on which file came first. */
+    size_t at = 0;
+    int order = -1;
+    while (at < json_array_size(names) &&
+           (order = strcmp(json_string_value(json_array_get(names, at)), name)) < 0)
+        at++;
+    bool ok = order == 0 || json_array_insert_new(names, at, json_string(name)) == 0;
+    pthread_mutex_unlock(&run->mutex);
+    return ok || FAIL_MEMORY(error);
+}
+
 void run_free(struct run *run) {
     file_list_free(&run->list);
     json_decref(run->sections);

@@ -56,4 +56,8 @@ MUST_USE bool run_add_section(struct run *run, const char *key, json_t *value, r
 MUST_USE bool run_count(struct run *run, const char *section, const char *key, uint64_t amount,
                         rekey_error *error);
 
+/* Adds to a member that is a sorted list of different names. */
+MUST_USE bool run_list_name(struct run *run, const char *section, const char *name,
+                            rekey_error *error);
+
 void run_free(struct run *run);

@@ -100,7 +100,9 @@ bool dynamodb_send(struct dynamodb_task *task, struct dynamodb_message message,
                    rekey_error *error) {
     struct task_state *state = (struct task_state *)task;
     struct buffer *body = aws_task_buffer(state->inner);
-    bool ok = json_append_text(body, message.body, JSON_COMPACT, error);
+    buffer_append_slice(body, message.text);
+    bool ok = message.text.size ? buffer_check(body, error)
+                                : json_append_text(body, message.body, JSON_COMPACT, error);
     json_decref(message.body);
     char target[64];
     snprintf(target, sizeof target, "DynamoDB_20120810.%s", message.operation);

@@ -5,6 +5,7 @@
 
 #include "base/histogram.h"
 #include "base/runtime.h"
+#include "base/slice.h"
 
 struct dynamodb;
 
@@ -59,6 +60,8 @@ struct dynamodb_message {
     /* Errors, such as CONDITION_FAILED, that count as a reply. Any other is
      * retried if it may pass, and otherwise fails the call. */
     const char *tolerated[2];
+
+    struct slice text; /* JSON to send in place of a `body`; it is copied */
 };
 
 struct dynamodb_reply {

@@ -1,10 +1,11 @@
 #include "commands/job/job.h"
 
 #include "commands/job/grouping.h"
-#include "commands/orders/audit.h"
+#include "commands/job/loads.h"
 #include "commands/orders/load.h"
 #include "commands/translate/translate.h"
 #include "commands/verify/verify.h"
+#include "rewrite/doubts.h"
 
 #include <stdlib.h>
 
@@ -19,7 +20,8 @@ struct job_run {
 
 static bool check_table(const struct job_table *table, struct file_group *group,
                         rekey_error *error) {
-    bool ok = id_columns_parse(&group->ids, &table->columns, error);
+    bool ok = doubts_check_names(table->options.allowed, error) &&
+              id_columns_parse(&group->ids, &table->columns, error);
     for (size_t step = 0; ok && step < LOAD_STEPS; step++)
         ok = !table->loads[step].wanted || load_check_request(&table->loads[step].request, error);
     return ok;
@@ -89,71 +91,6 @@ static void job_run_free(struct job_run *self) {
     free(self->groups);
 }
 
-/* ---- The orders table ---- */
-
-/* Lists the translations that stand, as inputs of a later step. */
-static bool add_outputs(const struct job_run *self, size_t table, const struct run_options *options,
-                        const char *step, rekey_error *error) {
-    struct run *run = self->run;
-    const struct file_group *group = &self->groups[table];
-    for (size_t i = group->first; i < group->first + group->count; i++) {
-        const struct run_file *done = &run->list.files.items[i];
-        struct run_file file = {done->output, .input_name = done->name, .step = step,
-                                .options = options, .target = done->target};
-        if (done->outcome == OUTCOME_FAILED || done->outcome == OUTCOME_NOT_STARTED)
-            continue;
-        if (!location_describe(file.input, run->runtime, &file.facts, error) ||
-            !file_list_add_file(&run->list, file, (struct destination){0}, error))
-            return false;
-    }
-    return true;
-}
-
-typedef bool load_action(struct run *run, struct file_range files,
-                         const struct load_request *request, rekey_error *error);
-
-static bool for_each_load(const struct job_run *self, enum load_step step, const char *name,
-                          load_action *action, rekey_error *error) {
-    struct run *run = self->run;
-    for (size_t i = 0; i < self->job->table_count && !run->halted; i++) {
-        const struct job_load *load = &self->job->tables[i].loads[step];
-        size_t first = vector_count(&run->list.files);
-        if (load->wanted && !add_outputs(self, i, &load->options, name, error))
-            return false;
-        struct file_range files = file_list_all(&run->list);
-        files.begin += first;
-        if (files.begin < files.end && !action(run, files, &load->request, error))
-            return false;
-    }
-    return true;
-}
-
-static bool has_loads(const struct job *job) {
-    for (size_t i = 0; i < job->table_count; i++)
-        if (job->tables[i].loads[LOAD_USERS].wanted || job->tables[i].loads[LOAD_ORDERS].wanted)
-            return true;
-    return false;
-}
-
-static bool load_all(const struct job_run *self, rekey_error *error) {
-    const struct run *run = self->run;
-    if (!has_loads(self->job))
-        return true;
-    if (run->options->dry_run) {
-        runtime_remark(run->runtime,
-                       "a dry run has no translations to load, so it leaves the orders table out");
-        return true;
-    }
-    /* An order may have rows in any file, and its user too. */
-    if (run->options->shard.count) {
-        runtime_remark(run->runtime, "a shard loads nothing; when all have finished, run the job "
-                                     "with --resume and no --shard");
-        return true;
-    }
-    return for_each_load(self, LOAD_USERS, "load users", load_files, error) &&
-           for_each_load(self, LOAD_ORDERS, "load orders", load_files, error);
-}
-
 /* ---- The two commands ---- */
 
 bool job_run(struct run *run, const struct job *job, rekey_error *error) {
@@ -164,22 +101,34 @@ bool job_run(struct run *run, const struct job *job, rekey_error *error) {
         tell_what_is_amiss(&self);
         if (run->options->dry_run)
             relax_no_create(&self);
-        ok = translate_groups(run, &job->store, self.groups, job->table_count, error) &&
-             load_all(&self, error);
+        bool done_elsewhere = false, loads = job_has_loads(job);
+        ok = translate_groups(run, &job->store, self.groups, job->table_count,
+                              loads ? &done_elsewhere : NULL, error);
+        if (ok && loads && run->options->dry_run)
+            runtime_remark(
+                run->runtime,
+                "a dry run has no translations to load, so it leaves the orders table out");
+        else if (ok && loads &&
+                 !done_elsewhere) /* an order may have rows in any file, and its user too */
+            runtime_remark(run->runtime,
+                           "other shards have yet to finish cleanly, so nothing is loaded; the "
+                           "last one loads, as does a run with --resume and no --shard");
+        else if (ok)
+            ok = job_load(run, job, self.groups, error);
     }
     job_run_free(&self);
     return ok;
 }
 
-bool job_verify(struct run *run, const struct job *job, rekey_error *error) {
+bool job_verify(struct run *run, const struct job *job, bool repair, rekey_error *error) {
     struct job_run self = {run, job, .file = job->file};
     struct findings findings;
     run->list.reads_outputs = true;
     bool ok = plan(&self, error) && findings_begin(&findings, run, path_name(job->file), error);
     if (ok) {
         tell_what_is_amiss(&self);
-        ok = verify_groups(&findings, &job->store, self.groups, job->table_count, error) &&
-             for_each_load(&self, LOAD_ORDERS, "audit", audit_files, error);
+        ok = verify_groups(&findings, &job->store, self.groups, job->table_count, repair, error) &&
+             job_audit(run, job, self.groups, error);
         ok = findings_end(&findings, ok, error);
     }
     job_run_free(&self);

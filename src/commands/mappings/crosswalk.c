@@ -3,10 +3,9 @@
 #include "ids/scope.h"
 
 enum {
-    KIND_COLUMN,
     ID_COLUMN,
     UUID_COLUMN,
-    COLUMN_COUNT
+    KIND_COLUMN
 };
 
 void crosswalk_append_row(struct buffer *text, const struct kind *kind,
@@ -21,10 +20,26 @@ void crosswalk_append_row(struct buffer *text, const struct kind *kind,
     buffer_append(text, uuid, sizeof uuid);
 }
 
-bool crosswalk_survey(struct reader *reader, const struct reader_options *options,
+bool crosswalk_form_parse(struct crosswalk_form *form, struct words ids, const char *uuid_column,
+                          rekey_error *error) {
+    if (!ids.count && !uuid_column)
+        return true;
+    const char *equals = ids.count == 1 ? strchr(ids.items[0], '=') : NULL;
+    if (!equals || equals == ids.items[0] || !equals[1] || !uuid_column)
+        return FAIL_AS(error, REKEY_USAGE,
+                       "a crosswalk of one kind takes --id KIND=COLUMN once, and --uuid COLUMN");
+    *form =
+        (struct crosswalk_form){slice_between(ids.items[0], equals), NULL, equals + 1, uuid_column};
+    return true;
+}
+
+bool crosswalk_survey(struct reader *reader, const struct crosswalk_form *form, bool no_header,
                       rekey_error *error) {
-    const char *names[] = {"kind", "old_id", "new_id"}, *numbers[] = {"1", "2", "3"};
-    return reader_survey(reader, (struct words){options->no_header ? numbers : names, COLUMN_COUNT},
+    const char *names[] = {"old_id", "new_id", "kind"}, *numbers[] = {"2", "3", "1"},
+               *given[] = {form->id_column, form->uuid_column};
+    return reader_survey(reader,
+                         form->kind ? (struct words){given, COUNT_OF(given)}
+                                    : (struct words){no_header ? numbers : names, COUNT_OF(names)},
                          error);
 }
 
@@ -51,9 +66,9 @@ static bool judge_uuid(struct slice cell, struct uuid *uuid, struct buffer *reas
     return false;
 }
 
-static bool judge_id(const struct kind *kind, struct slice text, struct arena *arena,
+static bool judge_id(id_rule *rule, const struct kind *kind, struct slice text, struct arena *arena,
                      struct slice *id, struct buffer *reason) {
-    enum id_verdict verdict = key_from_text(id_as_stored, kind, text, arena, id);
+    enum id_verdict verdict = key_from_text(rule, kind, text, arena, id);
     if (verdict == ID_GOOD)
         return true;
     buffer_printf(reason, "as %s:%s, old_id ", kind->name, rule_name(kind->rule));
@@ -61,17 +76,23 @@ static bool judge_id(const struct kind *kind, struct slice text, struct arena *a
     return false;
 }
 
-static bool read_data_row(struct crosswalk_part *part, const struct settings *settings,
-                          const struct cursor *cursor, rekey_error *error) {
+static bool read_data_row(struct crosswalk_part *part, const struct crosswalk_form *form,
+                          const struct settings *settings, const struct cursor *cursor,
+                          rekey_error *error) {
     struct slice text, id;
     if (!cell_decode(&part->decoder, cursor_wanted_cell(cursor, ID_COLUMN), &text, error))
         return false;
-    text = cell_without_apostrophe(slice_trim(text));
+    text = form->kind ? slice_trim(text) : cell_without_apostrophe(slice_trim(text));
 
     struct buffer *reason = &part->triage.reasons;
-    const struct kind *kind = judge_kind(settings, cursor_wanted_cell(cursor, KIND_COLUMN), reason);
+    const struct kind *kind =
+        form->kind ? form->kind
+                   : judge_kind(settings, cursor_wanted_cell(cursor, KIND_COLUMN), reason);
     struct uuid uuid;
-    if (!kind || !judge_id(kind, text, &part->ids, &id, reason) ||
+    /* An export may hold an ID that has since come to mean no value. Another system's cell is read
+     * as `translate` would read it. */
+    if (!kind ||
+        !judge_id(form->kind ? id_from_cell : id_as_stored, kind, text, &part->ids, &id, reason) ||
         !judge_uuid(cursor_wanted_cell(cursor, UUID_COLUMN), &uuid, reason)) {
         triage_reject(&part->triage, cursor->chunk, cursor->row, "no mapping");
         return true;
@@ -83,10 +104,11 @@ static bool read_data_row(struct crosswalk_part *part, const struct settings *se
     return true;
 }
 
-bool crosswalk_read(struct crosswalk_part *part, const struct settings *settings,
-                    const struct layout *layout, const struct csv_chunk *chunk,
-                    rekey_error *error) {
+bool crosswalk_read(struct crosswalk_part *part, const struct crosswalk_form *form,
+                    const struct settings *settings, const struct layout *layout,
+                    const struct csv_chunk *chunk, rekey_error *error) {
     part->respelt = 0;
+    part->decoder.quoting = layout->quoting;
     triage_clear(&part->triage);
     vector_clear(&part->listed);
     arena_free(&part->ids);
@@ -95,7 +117,7 @@ bool crosswalk_read(struct crosswalk_part *part, const struct settings *settings
     cursor_start(&cursor, layout, chunk, 0);
     while (cursor_next(&cursor))
         if (!triage_take(&part->triage, &cursor, error) ||
-            (cursor.kind == ROW_DATA && !read_data_row(part, settings, &cursor, error)))
+            (cursor.kind == ROW_DATA && !read_data_row(part, form, settings, &cursor, error)))
             return false;
     return vector_check(&part->listed, error) && arena_check(&part->ids, error) &&
            triage_check(&part->triage, error);

@@ -9,9 +9,19 @@
 void crosswalk_append_row(struct buffer *text, const struct kind *kind,
                           const struct mapping *mapping);
 
-/* Finds the three columns, in any order and among any others. */
-MUST_USE bool crosswalk_survey(struct reader *reader, const struct reader_options *options,
-                               rekey_error *error);
+/* An export, if it is zeroed; otherwise two columns, of one kind. */
+struct crosswalk_form {
+    struct slice kind_name;
+    const struct kind *kind; /* for the caller to find */
+    const char *id_column, *uuid_column;
+};
+
+MUST_USE bool crosswalk_form_parse(struct crosswalk_form *form, struct words ids,
+                                   const char *uuid_column, rekey_error *error);
+
+/* Finds the columns, in any order and among any others. That of the IDs is the first wanted. */
+MUST_USE bool crosswalk_survey(struct reader *reader, const struct crosswalk_form *form,
+                               bool no_header, rekey_error *error);
 
 /* The mappings in one chunk. Start from zeros; it can be filled again for another. */
 struct crosswalk_part {
@@ -22,8 +32,8 @@ struct crosswalk_part {
     struct cell_decoder decoder;
 };
 
-MUST_USE bool crosswalk_read(struct crosswalk_part *part, const struct settings *settings,
-                             const struct layout *layout, const struct csv_chunk *chunk,
-                             rekey_error *error);
+MUST_USE bool crosswalk_read(struct crosswalk_part *part, const struct crosswalk_form *form,
+                             const struct settings *settings, const struct layout *layout,
+                             const struct csv_chunk *chunk, rekey_error *error);
 
 void crosswalk_part_free(struct crosswalk_part *part);

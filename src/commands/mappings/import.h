@@ -1,8 +1,16 @@
-/* `rekey import`: adopts the mappings of a crosswalk, if every one of them fits. */
+/* `rekey import`: adopts the mappings of exports or crosswalks, if every one of them fits. */
 #pragma once
 
 #include "commands/stores.h"
 
-/* A `path` of "-" is standard input. */
-MUST_USE bool import_crosswalk(struct run *run, const struct store_choice *choice, const char *path,
-                               rekey_error *error);
+struct import_request {
+    struct words inputs;
+    struct store_choice store;
+
+    /* For a crosswalk of one kind. */
+    struct words ids; /* KIND=COLUMN */
+    const char *uuid_column;
+};
+
+MUST_USE bool import_crosswalks(struct run *run, const struct import_request *request,
+                                rekey_error *error);

@@ -32,6 +32,7 @@ bool mapping_list_add(struct mapping_list *list, const struct listed *listed, re
     mapping_key(mapping, record + at.key);
     memcpy(record + at.line, &line, sizeof line);
     memcpy(record + at.uuid, &mapping->uuid, sizeof mapping->uuid);
+    list->count++;
     return sorter_add(list->sorter, (struct slice){record, at.size}, error);
 }
 

@@ -24,6 +24,7 @@ struct listed {
 struct mapping_list {
     enum list_order order;
     struct sorter *sorter;
+    uint64_t count;
 
     /* Set by mapping_list_next(). Within a group, lines rise. */
     struct listed current, first;

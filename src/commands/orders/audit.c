@@ -32,7 +32,7 @@ static bool see_order(void *context, const struct entry *order, enum fate fate,
                       const char *difference, rekey_error *error) {
     struct auditing *auditing = context;
     int64_t time = order->facts.time;
-    if (fate != FATE_REJECTED && time != NO_TIME) {
+    if (fate != FATE_REJECTED && time != NO_TIME && !auditing->request->is_part) {
         auditing->first_time = time < auditing->first_time ? time : auditing->first_time;
         auditing->last_time = time > auditing->last_time ? time : auditing->last_time;
     }

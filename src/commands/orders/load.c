@@ -20,15 +20,9 @@ bool load_check_request(const struct load_request *request, rekey_error *error) 
                            error);
 }
 
-/* A table that is deleted and made again has lost what the receipts vouch for. Each shard has
- * receipts and rejects of its own. */
-static struct terms terms_of(const struct loading *loading, const struct table_facts *table) {
-    const struct load_request *request = loading->request;
+struct terms load_request_terms(const struct load_request *request) {
     struct terms terms = {.purpose = work_owner(work_owner(0, request->table),
                                                 request->of_orders ? "orders" : "users")};
-    terms.purpose += (uint64_t)request->shard.count << 32 | request->shard.index;
-    terms_add(&terms, "region", dynamodb_region(loading->client));
-    terms_add_number(&terms, "created", table->created_at);
     terms_add_number(&terms, "raw-ids", request->raw_ids);
     terms_add_number(&terms, "skip-guests", request->skip_guests);
     terms_add(&terms, "user", request->user_column);
@@ -36,6 +30,17 @@ static struct terms terms_of(const struct loading *loading, const struct table_f
     terms_add_all(&terms, "time", request->time_columns);
     terms_add(&terms, "timezone", request->timezone);
     terms_add_all(&terms, "time-format", request->time_formats);
+    return terms;
+}
+
+/* A table that is deleted and made again has lost what the receipts vouch for. Each shard has
+ * receipts and rejects of its own. */
+static struct terms terms_of(const struct loading *loading, const struct table_facts *table) {
+    struct shard shard = loading->request->shard;
+    struct terms terms = load_request_terms(loading->request);
+    terms.purpose += (uint64_t)shard.count << 32 | shard.index;
+    terms_add(&terms, "region", dynamodb_region(loading->client));
+    terms_add_number(&terms, "created", table->created_at);
     return terms;
 }
 

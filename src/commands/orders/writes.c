@@ -66,7 +66,7 @@ void write_tree(struct buffer *body, json_t *tree) {
 }
 
 struct dynamodb_message write_message(struct dynamodb_message message, const struct buffer *body) {
-    message.body = body->failed ? NULL : json_parse(buffer_slice(body), JSON_ALLOW_NUL);
+    message.text = body->failed ? SLICE("") : buffer_slice(body);
     return message;
 }
 

@@ -54,6 +54,24 @@ static bool translate_group(struct noted_translation *translation, const struct 
     return driver_run(rewriting->run, file_group_files(rewriting->run, group), &work, error);
 }
 
+static bool check_other_shards(struct rewriting *rewriting, const struct file_group *group,
+                               bool *done, rekey_error *error) {
+    struct file_range files = file_group_files(rewriting->run, group);
+    struct file_list others = {0};
+    for (const struct run_file *file = files.begin; file < files.end; file++)
+        if (file->outcome == OUTCOME_ELSEWHERE)
+            vector_push(&others.files, *file);
+    files = file_list_all(&others);
+    rewriting->group = group;
+    bool ok = vector_check(&others.files, error) &&
+              receipts_skip_finished(files, OUTCOME_ELSEWHERE, terms_of(rewriting),
+                                     rewriting->run->runtime, error);
+    for (const struct run_file *file = files.begin; file < files.end; file++)
+        *done &= file->outcome == OUTCOME_SKIPPED;
+    vector_free(&others.files);
+    return ok;
+}
+
 static bool count_created(struct translation *translation, rekey_error *error) {
     struct rewriting *rewriting = &translation->rewriting;
     struct run *run = rewriting->run;
@@ -71,13 +89,17 @@ static bool count_created(struct translation *translation, rekey_error *error) {
 }
 
 bool translate_groups(struct run *run, const struct store_choice *store, struct file_group *groups,
-                      size_t count, rekey_error *error) {
+                      size_t count, bool *done_elsewhere, rekey_error *error) {
     struct noted_translation self = {{.rewriting = REWRITING_INIT(run)}, store->location};
     struct translation *translation = &self.translation;
+    if (done_elsewhere)
+        *done_elsewhere = true;
     bool ok = rewriting_open(&translation->rewriting, store, groups, count, error) &&
               (!run->options->dry_run || forecast_start(&translation->forecast, run, error));
     for (size_t i = 0; ok && i < count; i++)
         ok = translate_group(&self, &groups[i], error);
+    for (size_t i = 0; ok && done_elsewhere && *done_elsewhere && i < count; i++)
+        ok = check_other_shards(&translation->rewriting, &groups[i], done_elsewhere, error);
     ok = ok && count_created(translation, error);
     forecast_free(&translation->forecast);
     return rewriting_close(&translation->rewriting, groups, count, ok, error);
@@ -107,7 +129,7 @@ bool translate(struct run *run, const struct translate_request *request, rekey_e
               run_begin(run, request->destination.file ? run->list.files.items->name : NULL, error);
     file_list_shard(&run->list, run->options->shard);
     group.count = vector_count(&run->list.files);
-    ok = ok && translate_groups(run, &request->store, &group, 1, error);
+    ok = ok && translate_groups(run, &request->store, &group, 1, NULL, error);
     id_columns_free(&group.ids);
     return ok;
 }

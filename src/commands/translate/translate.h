@@ -14,6 +14,8 @@ struct translate_request {
 MUST_USE bool translate(struct run *run, const struct translate_request *request,
                         rekey_error *error);
 
-/* The same for a run that has begun, one group after another. */
+/* The same for a run that has begun, one group after another. Unless it is NULL, `done_elsewhere`
+ * gets whether the files of all other shards have receipts by the end. */
 MUST_USE bool translate_groups(struct run *run, const struct store_choice *store,
-                               struct file_group *groups, size_t count, rekey_error *error);
+                               struct file_group *groups, size_t count, bool *done_elsewhere,
+                               rekey_error *error);

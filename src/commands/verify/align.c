@@ -192,19 +192,33 @@ static bool get_back_in_step(struct alignment *alignment, rekey_error *error) {
     return close_gap(alignment, gap, gap.expected == held.expected && !all_held, error);
 }
 
-/* Takes the translation's next row if it has these bytes. */
-static bool take_if_equal(struct alignment *alignment, struct slice bytes, bool *taken,
-                          rekey_error *error) {
+static bool next_actual(struct alignment *alignment, struct slice *bytes, rekey_error *error) {
     if (window_count(&alignment->actual)) {
-        *taken = slice_equal(window_row(&alignment->actual, 0).bytes, bytes);
-        if (*taken)
-            window_take(&alignment->actual);
+        *bytes = window_row(&alignment->actual, 0).bytes;
         return true;
     }
     if (!read_on(alignment, error))
         return false;
-    *taken = !chunk_is_spent(alignment) && slice_equal(row_in_chunk(alignment).bytes, bytes);
-    alignment->next_row += *taken;
+    *bytes = chunk_is_spent(alignment) ? SLICE("") : row_in_chunk(alignment).bytes;
+    return true;
+}
+
+bool alignment_peek(struct alignment *alignment, struct slice *bytes, rekey_error *error) {
+    *bytes = SLICE("");
+    return window_count(&alignment->expected) || next_actual(alignment, bytes, error);
+}
+
+/* Takes the translation's next row if it has these bytes. */
+static bool take_if_equal(struct alignment *alignment, struct slice bytes, bool *taken,
+                          rekey_error *error) {
+    struct slice next;
+    if (!next_actual(alignment, &next, error))
+        return false;
+    *taken = slice_equal(next, bytes);
+    if (*taken && window_count(&alignment->actual))
+        window_take(&alignment->actual);
+    else
+        alignment->next_row += *taken;
     return true;
 }
 

@@ -24,6 +24,10 @@ MUST_USE bool alignment_start(struct alignment *alignment, struct comparison *co
 MUST_USE bool alignment_expect(struct alignment *alignment, struct text_row row,
                                rekey_error *error);
 
+/* The row that the next expected one will be held against first. It is empty at the end, and while
+ * the files are out of step. */
+MUST_USE bool alignment_peek(struct alignment *alignment, struct slice *bytes, rekey_error *error);
+
 MUST_USE bool alignment_finish(struct alignment *alignment, rekey_error *error);
 
 void alignment_free(struct alignment *alignment);

@@ -1,6 +1,7 @@
 #include "commands/verify/verify.h"
 
 #include "base/text.h"
+#include "commands/mappings/adoption.h"
 #include "commands/verify/align.h"
 #include "rewrite/render.h"
 
@@ -8,12 +9,14 @@
 struct verification {
     struct rewriting rewriting;
     struct findings *findings;
+    struct adoption *adoption; /* of the group under way, with --repair */
 };
 
 struct file_verification {
     struct file_rewriting file;
     struct comparison comparison;
     struct alignment alignment;
+    struct adoption *adoption;
 };
 
 struct scratch {
@@ -58,35 +61,51 @@ static bool translate_again(void *context, void *space, const struct csv_chunk *
     return buffer_check(&scratch->expected, error);
 }
 
-static bool check_known(struct file_verification *self, const struct batch *batch,
-                        const struct span *span, uint64_t line, rekey_error *error) {
-    return span->type != SPAN_ID || mapping_settled(&batch->mappings.items[span->mapping]) ||
-           comparison_add(&self->comparison, error, UNKNOWN_ID, self->file.open->reader, line,
-                          "the store has no %s %s",
-                          self->file.plan.ids->items[span->id_index].kind->name,
-                          quoted(span_text(span)).text);
+/* For an ID that the store lacks, whose UUID would stand at `place`, `offset` bytes into its row. A
+ * repair takes the translation's word for it, and the comparison then shows whether all else fits.
+ */
+static bool meet_unknown_id(struct file_verification *self, const struct mapping *unknown,
+                            char *place, size_t offset, uint64_t line, rekey_error *error) {
+    struct mapping mapping = *unknown;
+    struct slice actual = SLICE("");
+    const struct run_file *file = self->file.open->file;
+    if (self->adoption && !alignment_peek(&self->alignment, &actual, error))
+        return false;
+    if (!uuid_from_text(
+            slice_head(slice_from(actual, size_min(offset, actual.size)), UUID_TEXT_SIZE),
+            &mapping.uuid))
+        return comparison_add(&self->comparison, error, UNKNOWN_ID, self->file.open->reader, line,
+                              "the store has no %s",
+                              mapping_name(self->file.rewriting->store, &mapping).text);
+    memcpy(place, uuid_text(&mapping.uuid).text, UUID_TEXT_SIZE);
+    return adoption_add(self->adoption, BY_ID, &mapping, file, line, error) &&
+           adoption_add(self->adoption, BY_UUID, &mapping, file, line, error);
 }
 
 static bool compare_rows(void *context, void *space, const struct csv_chunk *chunk,
                          rekey_error *error) {
     struct file_verification *self = context;
     const struct scratch *scratch = space;
-    const struct span *span = scratch->work.batch.spans.items,
-                      *spans_end = batch_spans_end(&scratch->work.batch);
+    const struct batch *batch = &scratch->work.batch;
+    const struct span *span = batch->spans.items;
     const struct csv_row *row = csv_chunk_rows(chunk), *rows_end = row + chunk->row_count;
-    for (struct slice rest = slice_from(buffer_slice(&scratch->expected), row->start);
-         row < rows_end; row++) {
+    for (char *expected = scratch->expected.data + row->start; row < rows_end; row++) {
         uint64_t line = chunk->first_line + row->line;
-        size_t size = csv_row_bytes(chunk, row).size;
-        for (; span < spans_end && span->start <= row->end; span++) {
-            size += span_rendered_size(span) - (span->end - span->start);
-            if (!check_known(self, &scratch->work.batch, span, line, error))
+        size_t growth = 0; /* so far; it wraps where the row shrinks */
+        for (; span < batch_spans_end(batch) && span->start <= row->end; span++) {
+            size_t size = span_rendered_size(span),
+                   offset = span->start - row->start + growth + (size > UUID_TEXT_SIZE);
+            growth += size - (span->end - span->start);
+            if (span->type == SPAN_ID && !mapping_settled(&batch->mappings.items[span->mapping]) &&
+                !meet_unknown_id(self, &batch->mappings.items[span->mapping], expected + offset,
+                                 offset, line, error))
                 return false;
         }
-        if (size && !alignment_expect(&self->alignment,
-                                      (struct text_row){slice_head(rest, size), line}, error))
+        struct slice bytes = {expected, csv_row_bytes(chunk, row).size + growth};
+        if (bytes.size &&
+            !alignment_expect(&self->alignment, (struct text_row){bytes, line}, error))
             return false;
-        rest = slice_from(rest, size);
+        expected += bytes.size;
     }
     return true;
 }
@@ -127,7 +146,8 @@ static bool verify_file(void *context, struct open_file *open, rekey_error *erro
     struct verification *verification = context;
     struct file_verification self = {
         {&verification->rewriting, .open = open},
-        .comparison = {verification->findings, &self.file.plan, .source = open->reader}};
+        .comparison = {verification->findings, &self.file.plan, .source = open->reader},
+        .adoption = verification->adoption};
     struct reader *translated = NULL;
     uint64_t found_before = findings_count(verification->findings);
     bool ok = rewriting_start_file(&self.file, error) && compare_files(&self, &translated, error) &&
@@ -139,16 +159,49 @@ static bool verify_file(void *context, struct open_file *open, rekey_error *erro
     return rewriting_end_file(&self.file, ok, error);
 }
 
+static bool verify_group(struct verification *verification, rekey_error *error) {
+    struct run *run = verification->findings->run;
+    struct file_work work = {rewriting_prepare, verify_file, .context = verification};
+    return driver_run(run, file_group_files(run, verification->rewriting.group), &work, error);
+}
+
+static bool adopt_if_sound(struct verification *verification, rekey_error *error) {
+    struct run *run = verification->findings->run;
+    struct file_range files = file_group_files(run, verification->rewriting.group);
+    struct adoption *adoption = verification->adoption;
+    uint64_t found_before = findings_count(verification->findings);
+    bool sound = true;
+    for (const struct run_file *file = files.begin; file < files.end; file++)
+        sound &= file->outcome == OUTCOME_OK;
+    if (sound && adoption->all[BY_ID].count && !adoption_check(adoption, error))
+        return false;
+    if (sound && findings_count(verification->findings) == found_before)
+        return adoption_claim(adoption, error);
+    runtime_say(run->runtime, "nothing was adopted, since the files differ in other ways or "
+                              "conflict; repair from each sound pair alone");
+    return true;
+}
+
+static bool repair_group(struct verification *verification, rekey_error *error) {
+    struct adoption adoption = {0};
+    verification->adoption = &adoption;
+    bool ok =
+        adoption_start(&adoption, verification->findings, verification->rewriting.store, error) &&
+        verify_group(verification, error) && adopt_if_sound(verification, error);
+    verification->adoption = NULL;
+    return adoption_end(&adoption, ok, error);
+}
+
 bool verify_groups(struct findings *findings, const struct store_choice *store,
-                   struct file_group *groups, size_t count, rekey_error *error) {
-    struct run *run = findings->run;
-    struct verification verification = {REWRITING_INIT(run), findings};
-    struct file_work work = {rewriting_prepare, verify_file, .context = &verification};
-    bool ok = rewriting_open(&verification.rewriting, store, groups, count, error);
+                   struct file_group *groups, size_t count, bool repair, rekey_error *error) {
+    struct verification verification = {REWRITING_INIT(findings->run), .findings = findings};
+    bool ok = rewriting_open(&verification.rewriting, store, groups, count, error) &&
+              (!repair || store_take_lease(verification.rewriting.store, error));
     for (size_t i = 0; ok && i < count; i++) {
         verification.rewriting.group = &groups[i];
-        ok = driver_run(run, file_group_files(run, &groups[i]), &work, error);
+        ok = repair ? repair_group(&verification, error) : verify_group(&verification, error);
     }
+    ok = ok && store_sync(verification.rewriting.store, error); /* it may have been replaced */
     return rewriting_close(&verification.rewriting, groups, count, ok, error);
 }
 
@@ -178,8 +231,10 @@ bool verify_translation(struct run *run, const struct verify_request *request, r
               id_columns_parse(&group.ids, &request->columns, error) &&
               begin(&findings, run, request, error);
     group.count = vector_count(&run->list.files);
-    ok = ok && findings_end(&findings, verify_groups(&findings, &request->store, &group, 1, error),
-                            error);
+    ok = ok &&
+         findings_end(&findings,
+                      verify_groups(&findings, &request->store, &group, 1, request->repair, error),
+                      error);
     id_columns_free(&group.ids);
     return ok;
 }
