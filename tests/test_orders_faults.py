@@ -109,7 +109,14 @@ def test_a_failed_allocation_never_stores_a_wrong_item(shop, command, allocator)
     assert writes == expected and number > 20
 
 
-@pytest.mark.parametrize("refusal", [cancel("ThrottlingError"), faults.throttle])
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        cancel("ThrottlingError"),
+        faults.throttle,
+        lambda _: faults.Reply.error("ThrottlingException"),
+    ],
+)
 def test_a_throttled_transaction_is_halved(shop, refusal):
     def take_only_small_ones(call):
         return refusal(call) if len(call.request["TransactItems"]) > 6 else call.forward()

@@ -118,7 +118,7 @@ bool dynamodb_send(struct dynamodb_task *task, struct dynamodb_message message,
                 : reads ? LANE_READ
                         : LANE_FREE,
         .units = writes ? message.write_units : message.read_units,
-        .tolerated = {message.tolerated[0], message.tolerated[1]}};
+        .tolerated = {message.tolerated[0], message.tolerated[1], message.tolerated[2]}};
     return ok && aws_send(state->inner, &request, error);
 }
 

@@ -59,7 +59,7 @@ struct dynamodb_message {
 
     /* Errors, such as CONDITION_FAILED, that count as a reply. Any other is
      * retried if it may pass, and otherwise fails the call. */
-    const char *tolerated[2];
+    const char *tolerated[3];
 
     struct slice text; /* JSON to send in place of a `body`; it is copied */
 };

@@ -16,6 +16,7 @@
 #include <sys/queue.h>
 
 #define OVER_CAPACITY "ProvisionedThroughputExceededException"
+#define THROTTLED "ThrottlingException"
 #define CONFLICTING "transactions conflict with another writer's"
 
 /* A user who has more is loaded in several turns, each of which reads all that is stored. */
@@ -128,9 +129,9 @@ static bool send_transaction(struct dynamodb_task *task, rekey_error *error) {
     user_orders_write_actions(&user->orders, body);
     buffer_printf(body, ",\"ClientRequestToken\":\"%s\",\"ReturnConsumedCapacity\":\"TOTAL\"}",
                   uuid_text(&token).text);
-    struct dynamodb_message message = {"TransactWriteItems",
-                                       .write_units = (double)user->orders.transaction.write_units,
-                                       .tolerated = {TRANSACTION_CANCELLED, OVER_CAPACITY}};
+    struct dynamodb_message message = {
+        "TransactWriteItems", .write_units = (double)user->orders.transaction.write_units,
+        .tolerated = {TRANSACTION_CANCELLED, OVER_CAPACITY, THROTTLED}};
     return dynamodb_send(task, write_message(message, body), error);
 }
 
