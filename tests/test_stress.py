@@ -211,7 +211,8 @@ def test_an_interruption_removes_a_table_that_is_being_created(rekey, connect, d
     proxy = connect(dynalite)
     proxy.hook = slow_to_appear
     process = start(rekey, 1, 1, 1)
-    assert "by hand" not in finish(rekey, process, -signal.SIGINT)[1]
+    said = finish(rekey, process, -signal.SIGINT)[1]
+    assert f"waiting for the scratch table {table}" in said and "by hand" not in said
     wait_until(lambda: table not in dynalite.tables())
 
 

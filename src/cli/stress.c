@@ -16,10 +16,6 @@ enum {
     DEFAULT_KEYS = 500
 };
 
-static void say_line(const char *line) {
-    say("%s", line);
-}
-
 static uint64_t per_second(const struct stress_result *result) {
     return result->operations ? (uint64_t)ceil((double)result->operations / result->seconds) : 0;
 }
@@ -76,15 +72,13 @@ static enum exit_code run_stress(const struct arguments *arguments) {
                   .limits = arguments->runtime.limits,
                   .processes = arguments->processes ? arguments->processes : DEFAULT_PROCESSES,
                   .workers = arguments->workers ? arguments->workers : DEFAULT_WORKERS},
-        .keys = arguments->keys ? arguments->keys : DEFAULT_KEYS,
-        .scratch_folder = arguments->runtime.work_dir,
-        .say = say_line};
+        .keys = arguments->keys ? arguments->keys : DEFAULT_KEYS};
     struct stress_result result = {0};
     rekey_error failure, error;
     const char *report = arguments->run.report;
     if (report && !folder_make(path_folder(report).text, 0777, &error))
         return command_failed(&error);
-    bool ok = stress(&request, arguments->runtime.stop, &result, &failure);
+    bool ok = stress(&request, &arguments->runtime, &result, &failure);
     enum exit_code code = !ok                 ? command_failed(&failure)
                           : result.violations ? EXIT_FINDINGS
                                               : EXIT_DONE;

@@ -245,6 +245,10 @@ static bool protect(const struct opening *opening, rekey_error *error) {
 static bool delete_new_table(struct opening *opening, rekey_error *error) {
     struct dynamodb_patience patience = {.pending = until_usable,
                                          .grace_seconds = CREATION_SECONDS};
+    if (!opening->table)
+        runtime_say(dynamodb_runtime(opening->client),
+                    "waiting for the scratch table %s to be created, so that it can be deleted",
+                    dynamodb_table(opening->client));
     return (opening->table || describe(opening->client, patience, &opening->table, error)) &&
            table_delete(opening->client, error);
 }

@@ -16,7 +16,7 @@ enum {
 
 struct trial {
     const struct stress_request *request;
-    const struct stop *stop;
+    const struct runtime *runtime;
     struct stress_result *result;
     struct rekey_store *store; /* makes no claim */
     struct spool answers;      /* the first UUID given out for each key, from key 1 on */
@@ -29,12 +29,8 @@ struct stored {
 };
 
 static void count_violation(struct trial *trial, unsigned key, const char *what) {
-    if (++trial->result->violations > VIOLATIONS_SHOWN)
-        return;
-    struct buffer line = {0};
-    buffer_printf(&line, "violation on key %u: %s", key, what);
-    trial->request->say(buffer_string(&line));
-    buffer_free(&line);
+    if (++trial->result->violations <= VIOLATIONS_SHOWN)
+        runtime_say(trial->runtime, "violation on key %u: %s", key, what);
 }
 
 static void show_history(const struct trial *trial, struct history history) {
@@ -42,7 +38,7 @@ static void show_history(const struct trial *trial, struct history history) {
     for (size_t i = 0; i < history.count; i++) {
         buffer_clear(&line);
         call_describe(&history.calls[i], history.calls[0].start, &line);
-        trial->request->say(buffer_string(&line));
+        runtime_say(trial->runtime, "%s", buffer_string(&line));
     }
     buffer_free(&line);
 }
@@ -89,13 +85,11 @@ static bool run_rounds(struct trial *trial, struct race *race, rekey_error *erro
 }
 
 static bool open_store(struct trial *trial, enum store_mode mode, rekey_error *error) {
-    const struct race_terms *terms = &trial->request->terms;
     const rekey_kind kind = {RACE_KIND, REKEY_INTEGER};
     struct settings_change change = {.kinds = &kind, .kind_count = 1};
-    struct store_options options = {.runtime = {.stop = trial->stop, .limits = terms->limits},
-                                    .direct = true};
-    return store_open(terms->location, mode, mode == STORE_EXISTING ? NULL : &change, &options,
-                      &trial->store, error);
+    struct store_options options = {*trial->runtime, .direct = true};
+    return store_open(trial->request->terms.location, mode, mode == STORE_EXISTING ? NULL : &change,
+                      &options, &trial->store, error);
 }
 
 /* A table's handle holds nothing of the table, and is needed to delete it after an interruption. */
@@ -133,7 +127,8 @@ static bool check_store(struct trial *trial, rekey_error *error) {
         struct mapping mappings[KEYS_READ_AT_ONCE];
         for (unsigned i = 0; i < count; i++)
             mappings[i] = race_mapping(trial->store, first + i, &ids[i]);
-        if (!stop_check(trial->stop, error) || !store_find(trial->store, mappings, count, error))
+        if (!stop_check(trial->runtime->stop, error) ||
+            !store_find(trial->store, mappings, count, error))
             return false;
         for (unsigned i = 0; i < count; i++)
             if (!check_stored(trial, first + i, &mappings[i], error))
@@ -156,22 +151,23 @@ static bool check_uniqueness(struct trial *trial, rekey_error *error) {
 
 static bool run_race(struct trial *trial, rekey_error *error) {
     struct race *race = NULL;
-    bool ok = race_create(&trial->request->terms, trial->stop, &race, error) &&
+    bool ok = race_create(&trial->request->terms, trial->runtime->stop, &race, error) &&
               open_store(trial, STORE_CREATE_NEW, error) && race_open_store(race, error) &&
               run_rounds(trial, race, error) && race_finish(race, error);
     race_free(race);
     return ok;
 }
 
-bool stress(const struct stress_request *request, const struct stop *stop,
+bool stress(const struct stress_request *request, const struct runtime *runtime,
             struct stress_result *result, rekey_error *error) {
     if (request->terms.processes * request->terms.workers > RACE_WORKERS_MAX)
         return FAIL_AS(error, REKEY_USAGE, "--processes times --workers may be at most %d",
                        RACE_WORKERS_MAX);
-    struct trial trial = {request, stop, result, .answers = SPOOL_IN(request->scratch_folder)};
-    bool ok = run_race(&trial, error) && reopen_store(&trial, error) &&
-              sorter_create(request->scratch_folder, SORTING_MEMORY, stop, &trial.by_uuid, error) &&
-              check_store(&trial, error) && check_uniqueness(&trial, error);
+    struct trial trial = {request, runtime, result, .answers = SPOOL_IN(runtime->work_dir)};
+    bool ok =
+        run_race(&trial, error) && reopen_store(&trial, error) &&
+        sorter_create(runtime->work_dir, SORTING_MEMORY, runtime->stop, &trial.by_uuid, error) &&
+        check_store(&trial, error) && check_uniqueness(&trial, error);
     sorter_free(trial.by_uuid);
     spool_free(&trial.answers);
 
@@ -182,6 +178,6 @@ bool stress(const struct stress_request *request, const struct stop *stop,
     if (ok)
         *error = leftover;
     else
-        request->say(leftover.message);
+        runtime_say(runtime, "%s", leftover.message);
     return false;
 }

@@ -7,8 +7,6 @@
 struct stress_request {
     struct race_terms terms;
     unsigned keys;
-    const char *scratch_folder;
-    void (*say)(const char *line); /* for violations */
 };
 
 /* Start from zeros. After a failure, the figures cover the rounds that were finished. */
@@ -25,5 +23,5 @@ struct stress_result {
 
 /* Creates the store, and removes it whatever happens. A violation is no failure. Forks, as
  * race_create() does. */
-MUST_USE bool stress(const struct stress_request *request, const struct stop *stop,
+MUST_USE bool stress(const struct stress_request *request, const struct runtime *runtime,
                      struct stress_result *result, rekey_error *error);
