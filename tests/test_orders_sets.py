@@ -47,6 +47,20 @@ def test_exports_that_overlap_do_not_double_an_order(shop):
     assert report["rows"]["skipped"] == 6 and "overlap" in shop.said
 
 
+@pytest.mark.parametrize("later", [["tea"], ["jam"], ["tea", "milk", "jam"]])
+def test_overlapping_exports_that_disagree_are_not_joined(shop, later):
+    parts = {
+        name: HEADER + row(ANN, 1) + "".join(row(ANN, 2, item=item) for item in items)
+        for name, items in {"a": ["tea", "milk"], "b": later}.items()
+    }
+    load_parts(shop, parts, code=1)
+    assert "line 2 of b.csv" in shop.said and "line 3 of b.csv" in shop.said
+    assert shop.writes() == 0
+
+    shop("load", "orders", "-", *COLUMNS, stdin="".join(parts.values()).encode())
+    assert shop.cells("item") == {id_of(1): ["tea", "tea"], id_of(2): ["tea", "milk", *later]}
+
+
 def test_a_bad_row_takes_its_order_out_of_every_file(shop):
     parts = {
         "a": HEADER + row(ANN, 1) + row(ANN, 2),

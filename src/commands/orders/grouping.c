@@ -1,7 +1,7 @@
 /* Joins the rows of each order, or drops the repeats of each user, and sorts the outcome by user.
  *
  * An order's rows in one file are a part. Exports that overlap hold the same part twice, and then
- * the second is skipped. */
+ * the second is skipped. Where other parts differ, they are joined; but one load cannot do both. */
 #include "commands/orders/loading.h"
 
 #include "base/json.h"
@@ -27,6 +27,7 @@ struct group {
     struct buffer fault;
     bool is_real; /* more than a suspicion */
     uint64_t repeated_parts;
+    uint64_t repeated_at, joined_at; /* the position of such a part, or 0 */
 };
 
 static struct entry entry_of(const struct group *group) {
@@ -116,8 +117,12 @@ static bool rows_are_equal(struct group *group, struct packed_row a, struct pack
     return equal;
 }
 
+static uint64_t start_of(struct slice rows) {
+    return packed_row_first(rows).place.position;
+}
+
 static size_t file_of(struct slice rows) {
-    return position_file(packed_row_first(rows).place.position);
+    return position_file(start_of(rows));
 }
 
 static bool part_is_repeat(struct group *group) {
@@ -135,14 +140,37 @@ static bool part_is_repeat(struct group *group) {
 }
 
 static void end_part(struct group *group) {
-    if (!group->cause && group->part.size && part_is_repeat(group)) {
-        loading_skip(group->loading, buffer_slice(&group->part));
+    struct slice part = buffer_slice(&group->part);
+    bool follows_another = !group->cause && part.size && group->rows.size;
+    if (follows_another && part_is_repeat(group)) {
+        loading_skip(group->loading, part);
         group->repeated_parts++;
+        group->repeated_at = start_of(part);
     } else {
-        buffer_append_slice(&group->rows, buffer_slice(&group->part));
+        if (follows_another)
+            group->joined_at = start_of(part);
+        buffer_append_slice(&group->rows, part);
         check_size(group, group->facts.size += group->part_size);
     }
     group->part.size = group->part_size = 0;
+}
+
+/* Either the joined parts are two versions of an order, or the skipped ones were real rows. */
+static bool check_overlap(const struct group *group, rekey_error *error) {
+    if (!group->repeated_at || !group->joined_at)
+        return true;
+    struct buffer places = {0};
+    buffer_printf(&places, "the order on ");
+    append_position(group->loading, group->repeated_at, &places);
+    buffer_printf(&places, " has the same rows in an earlier file, but that on ");
+    append_position(group->loading, group->joined_at, &places);
+    if (buffer_check(&places, error))
+        error_set(error, REKEY_FAILED,
+                  "%s has other rows in one; give exports that overlap one command each, or else "
+                  "join the parts of one export into a single file",
+                  buffer_string(&places));
+    buffer_free(&places);
+    return false;
 }
 
 static bool add_repeat_of_user(struct group *group, const struct entry *repeat,
@@ -259,7 +287,8 @@ bool loading_group(struct loading *loading, rekey_error *error) {
     while (ok && record.data)
         ok = sorter_next(loading->rows, &record, error) &&
              (record.data ? take_record(&group, record, error) : finish_group(&group, error));
-    if (group.repeated_parts)
+    ok = ok && check_overlap(&group, error);
+    if (ok && group.repeated_parts)
         runtime_remark(runtime,
                        "the inputs overlap: %s time%s, a file had just the same rows for an "
                        "order as an earlier one, and they were skipped",
