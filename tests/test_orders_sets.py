@@ -166,6 +166,20 @@ def test_an_order_whose_id_was_not_translated_is_left_out_too(shop):
     assert load_translations(shop, "--raw-ids", code=3) == [["c"]]
 
 
+def test_one_pipe_does_not_clear_the_note_of_another(shop):
+    shop.rekey("init", "--store", "ids")
+    parts = {
+        "a": (f"5,1,{NOON},a\nx,1,{NOON},b\n", 3),
+        "b": (f"5,2,{NOON},c\nx,2,{NOON},d\n", 3),
+        "c": (f"5,3,{NOON},e\n", 0),
+    }
+    for name, (rows, code) in parts.items():
+        words = "translate", "-", *IDS, "-o", "-", "--max-rejects", 1
+        result = shop.rekey(*words, stdin=(HEADER + rows).encode(), code=code)
+        shop.rekey.write(f"parts/{name}.csv", result.stdout)
+    assert load_translations(shop, code=3) == [["e"]]
+
+
 def test_a_row_lost_from_another_table_stops_no_order(shop):
     shop.rekey("init", "--store", "ids")
     shop.rekey.write("refunds.csv", "user,order,amount\n5,2,1\nx,1,2\n")

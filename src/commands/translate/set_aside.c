@@ -28,10 +28,15 @@ uint64_t set_aside_header_digest(const struct csv_header *header) {
 
 /* ---- Writing ---- */
 
-static bool note_path(const struct open_file *open, const char *ending, struct path *path,
-                      rekey_error *error) {
+static bool note_path(const struct open_file *open, uint64_t name, const char *ending,
+                      struct path *path, rekey_error *error) {
     return path_format(path, error, "%s/" FOLDER "/%016" PRIx64 "%s", open->pool.runtime->work_dir,
-                       open->file->target, ending);
+                       name, ending);
+}
+
+/* All such files have the same target, so none may take the place of another's note. */
+static bool is_nameless(const struct run_file *file) {
+    return location_is_standard(file->input) && location_is_standard(file->output);
 }
 
 /* JSON can hold only UTF-8, and a path or a name may be any bytes: so each byte is a character. */
@@ -62,6 +67,11 @@ static json_t *words_json(struct words words) {
     return list;
 }
 
+static bool append(struct set_aside_writer *writer, struct slice bytes, rekey_error *error) {
+    writer->digest = XXH3_64bits_withSeed(bytes.data, bytes.size, writer->digest);
+    return spool_append(&writer->text, bytes, error);
+}
+
 static bool add_head(struct set_aside_writer *writer, rekey_error *error) {
     const struct layout *layout = reader_layout(writer->open->reader);
     const struct csv_header *header = &layout->header;
@@ -83,8 +93,7 @@ static bool add_head(struct set_aside_writer *writer, rekey_error *error) {
         words_json(options->fixed_scopes), "match", words_json(options->matches));
     struct buffer text = {0};
     bool ok = json_append_text(&text, head, JSON_COMPACT, error) &&
-              spool_append(&writer->text, buffer_slice(&text), error) &&
-              spool_append(&writer->text, SLICE("\n"), error);
+              append(writer, buffer_slice(&text), error) && append(writer, SLICE("\n"), error);
     json_decref(head);
     buffer_free(&text);
     return ok;
@@ -95,22 +104,23 @@ static bool add_row(void *context, const struct bad_row *row, rekey_error *error
     char numbers[48];
     snprintf(numbers, sizeof numbers, "%" PRIu64 " %zu\n", row->line, row->bytes.size);
     return (spool_size(&writer->text) || add_head(writer, error)) &&
-           spool_append(&writer->text, slice_of(numbers), error) &&
-           spool_append(&writer->text, row->bytes, error);
+           append(writer, slice_of(numbers), error) && append(writer, row->bytes, error);
 }
 
 void set_aside_watch(struct set_aside_writer *writer, const struct rewriting *rewriting,
                      const char *store, struct open_file *open) {
-    *writer =
-        (struct set_aside_writer){rewriting, store, open, SPOOL_IN(open->pool.runtime->work_dir)};
+    *writer = (struct set_aside_writer){rewriting, store, open,
+                                        .text = SPOOL_IN(open->pool.runtime->work_dir)};
     open->rejects.observe = add_row;
     open->rejects.observer = writer;
 }
 
 bool set_aside_save(struct set_aside_writer *writer, bool ok, rekey_error *error) {
+    const struct run_file *file = writer->open->file;
     struct path path;
     if (ok && spool_size(&writer->text))
-        ok = note_path(writer->open, PENDING, &path, error) &&
+        ok = (is_nameless(file) ? note_path(writer->open, writer->digest, "", &path, error)
+                                : note_path(writer->open, file->target, PENDING, &path, error)) &&
              folder_make(path_folder(path.text).text, 0777, error) &&
              spool_save(&writer->text, path.text, writer->open->pool.runtime->stop, error);
     writer->open->rejects.observe = NULL;
@@ -121,9 +131,10 @@ bool set_aside_save(struct set_aside_writer *writer, bool ok, rekey_error *error
 bool set_aside_replace_earlier(void *context, struct open_file *open, rekey_error *error) {
     (void)context;
     struct path pending, final;
-    if (!open->output)
+    if (!open->output || is_nameless(open->file))
         return true;
-    if (!note_path(open, PENDING, &pending, error) || !note_path(open, "", &final, error))
+    if (!note_path(open, open->file->target, PENDING, &pending, error) ||
+        !note_path(open, open->file->target, "", &final, error))
         return false;
     if (!rejects_count(&open->rejects))
         return file_remove(pending.text, error) && file_remove(final.text, error);

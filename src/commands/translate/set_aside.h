@@ -20,6 +20,7 @@ struct set_aside_writer {
     const char *store;
     struct open_file *open;
     struct spool text;
+    uint64_t digest; /* of the text */
 };
 
 /* From now on it sees the file's rejects, and must not move. */
