@@ -94,6 +94,13 @@ def test_audit_finds_nothing_beside_a_writer_of_later_orders(shop, moment):
     assert findings(shop, many(ANN, 3) + row("", "guest"), "--skip-guests", code=0) == []
 
 
+def test_a_guests_order_that_a_user_has_is_changed(shop):
+    shop.load(row(ANN, 1))
+    shop.rekey.write("in.csv", HEADER + row("", 1) + row("", 2))
+    said = shop("audit", "in.csv", *COLUMNS, "--skip-guests", code=3).stdout
+    assert said == f"{id_of(1)}: changed: stored for user {ANN}, not a guest\n"
+
+
 def test_an_order_that_cannot_be_read_is_rejected_and_not_extra(shop):
     shop.load(row(ANN, 1) + row(ANN, 2))
     assert findings(shop, row(ANN, 1) + row(ANN, 2, "never"), "--max-rejects", 1) == []

@@ -36,8 +36,9 @@ static bool see_order(void *context, const struct entry *order, enum fate fate,
         auditing->first_time = time < auditing->first_time ? time : auditing->first_time;
         auditing->last_time = time > auditing->last_time ? time : auditing->last_time;
     }
-    struct sighting sighting = {fate == FATE_CREATED ? SIGHTING_MISSING : SIGHTING_IN_FILES,
-                                order->order, .user = order->user};
+    bool is_absent = fate == FATE_CREATED || fate == FATE_SKIPPED;
+    struct sighting sighting = {is_absent ? SIGHTING_MISSING : SIGHTING_IN_FILES, order->order,
+                                .user = order->user};
     return auditing_add_sighting(auditing, sighting, error) &&
            (fate != FATE_LEFT_ALONE || print_change(auditing, order->order, difference, error));
 }

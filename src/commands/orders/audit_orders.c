@@ -199,11 +199,13 @@ static bool print_missing(struct order_check *check, rekey_error *error) {
     struct auditing *auditing = check->auditing;
     struct slice id = buffer_slice(&check->id), expected = buffer_slice(&check->expected_user);
     bool elsewhere = check->users && !slice_equal(latest_copy(check).user, expected);
+    if (!elsewhere && !expected.size)
+        return true; /* a guest's order is not meant to be stored */
     auditing->counts[elsewhere ? AUDIT_CHANGED : AUDIT_MISSING]++;
     if (elsewhere)
         return auditing_print(auditing, error, "%.*s: changed: stored for user %.*s, not %.*s",
                               SLICE_ARGS(id), SLICE_ARGS(latest_copy(check).user),
-                              SLICE_ARGS(expected));
+                              SLICE_ARGS(expected.size ? expected : SLICE("a guest")));
     return auditing_print(auditing, error, "%.*s: missing: not stored for user %.*s",
                           SLICE_ARGS(id), SLICE_ARGS(expected));
 }

@@ -60,7 +60,7 @@ MUST_USE PRINTF_LIKE(3) bool auditing_print(struct auditing *auditing, rekey_err
 /* In the order in which they are taken out. */
 enum sighting_kind {
     SIGHTING_IN_FILES,
-    SIGHTING_MISSING, /* in the files, and not with the user whom they name */
+    SIGHTING_MISSING, /* in the files, and not with the user whom they name, if any */
     SIGHTING_OWNER,
     SIGHTING_COPY
 };
