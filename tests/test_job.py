@@ -272,3 +272,25 @@ def test_a_shard_is_the_same_wherever_the_folder_lies(rekey):
         rekey("translate", folder, *ORDER, "--out-dir", out, "--shard", "1/2")
     assert tree(rekey.folder / "a") == tree(rekey.folder / "b")
     assert 0 < len(tree(rekey.folder / "a")) < 24
+
+
+def test_the_way_back_leaves_the_loads_out(rekey):
+    rekey("init")
+    rekey.write("old/a.csv", "id\n71\n")
+    rekey("translate", "old", *ORDER, "--out-dir", "new")
+    table = "{files: a.csv, id: order=id, load-users: {table: Orders, user: id}}"
+    rekey.write("job.yml", f"reverse: true\nretry-for: 0\ntables: [{table}]\n")
+    rekey("run", "job.yml", "--input", "new", "--out-dir", "back")
+    assert rekey.read("back/a.csv") == b"id\n71\n"
+
+
+def test_a_job_file_that_is_not_utf8_is_told_so(rekey):
+    rekey.write("job.yml", b"input: in\n# caf\xe9 \n")
+    assert "save the file as UTF-8" in rekey("run", "job.yml", code=2).stderr
+
+
+def test_a_file_beside_its_own_archive_is_not_told_to_give_the_folder(rekey):
+    rekey("init")
+    for name in "a.csv", "a.csv.bz2":
+        rekey.write(f"in/{name}", "id\n71\n")
+    assert "rename" in rekey("translate", "in", *ORDER, "--out-dir", "out", code=2).stderr

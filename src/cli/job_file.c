@@ -143,7 +143,8 @@ static bool take_table(struct job_file *file, const struct arguments *top,
         return YAML_FAIL(&file->yaml, mapping, error,
                          "a table needs `files`, such as \"**/orders*.csv\"");
     *table = (struct job_table){layer.files, layer.columns, .options = layer.run};
-    for (enum load_step step = 0; step < LOAD_STEPS; step++)
+    /* The way back gives legacy IDs, which have no place in an orders table. */
+    for (enum load_step step = 0; step < LOAD_STEPS && !layer.columns.reverse; step++)
         if (loads[step] && !take_load(file, &layer, loads[step], step, &table->loads[step], error))
             return false;
     return true;

@@ -12,6 +12,9 @@ enum {
 
 static bool fail_parsing(const struct yaml_file *file, const yaml_parser_t *parser,
                          rekey_error *error) {
+    if (parser->error == YAML_READER_ERROR) /* which has no line */
+        return FAIL_AS(error, REKEY_USAGE, "%s: at byte %zu: %s (save the file as UTF-8)",
+                       file->path, parser->problem_offset, parser->problem);
     return !parser->problem ? FAIL_MEMORY(error)
                             : FAIL_AS(error, REKEY_USAGE,
                                       "%s:%zu: this is not YAML: %s (put patterns and values with "

@@ -75,6 +75,10 @@ static int by_key_and_use(const void *left, const void *right) {
     return a->use != b->use ? (int)a->use - (int)b->use : strcmp(a->origin, b->origin);
 }
 
+static struct slice folder_of(const char *path) {
+    return slice_between(path, path_name(path));
+}
+
 static bool fail_clash(const struct listed_path *first, const struct listed_path *second,
                        rekey_error *error) {
     if (first->use == PATH_READ)
@@ -89,8 +93,10 @@ static bool fail_clash(const struct listed_path *first, const struct listed_path
                   !slice_starts_with(slice_of(second->origin), SLICE("--"));
     return FAIL_AS(error, REKEY_USAGE, "%s and %s would both be written as %s; %s", first->origin,
                    second->origin, second->label,
-                   inputs ? "give the folder that holds them both, and each keeps its path"
-                          : "write to another name");
+                   !inputs ? "write to another name"
+                   : slice_equal(folder_of(first->origin), folder_of(second->origin))
+                       ? "rename or leave out one of them"
+                       : "give the folder that holds them both, and each keeps its path");
 }
 
 bool path_list_check(struct path_list *list, rekey_error *error) {
