@@ -41,6 +41,25 @@ def test_a_crosswalk_cannot_give_all_guests_one_uuid(rekey, cell):
     assert not mappings(rekey)
 
 
+@pytest.mark.parametrize(
+    "column, id, doubt",
+    [("no", "+7001", "doubtful-id"), ("customer_id", "7001", "swapped-columns")],
+)
+def test_a_crosswalk_is_doubted_as_a_source_is(rekey, column, id, doubt):
+    rekey("init", "--kind", "order:mixed", "--kind", "customer:mixed")
+    rekey.write("crm.csv", f"{column},guid\n{id},{A}\n")
+    command = "import", "crm.csv", "--id", f"order={column}", "--uuid", "guid"
+    assert f"--allow {doubt}" in rekey(*command, code=1).stderr and not mappings(rekey)
+    rekey(*command, "--allow", doubt)
+    assert rekey.report("crm.csv.import")["overruled"] == [doubt] and len(mappings(rekey)) == 1
+
+
+def test_zeros_in_a_crosswalk_are_no_uuid(rekey):
+    rekey("init")
+    rekey.write("crm.csv", f"legacy_no,guid\n7,{A}\n8,{uuid.UUID(int=0)}\n")
+    assert "crm.csv:3" in rekey("import", "crm.csv", *CROSSWALK, code=1).stderr
+
+
 @pytest.mark.parametrize("options", [CROSSWALK[:2], CROSSWALK[2:], (*CROSSWALK, *ORDER)])
 def test_a_crosswalk_needs_one_kind_and_both_columns(rekey, options):
     assert "--uuid COLUMN" in rekey("import", "crm.csv", *options, code=2).stderr

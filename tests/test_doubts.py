@@ -37,6 +37,8 @@ SWALLOWED = 'id\tcust\titem\n71001\t31\t"Best mug\n71002\t\tLamp\n\n71003\t33\tM
 NOTES = export("id,notes", 400, lambda n: f"{n},leave at the door")
 LAST_IS_ID = export("t,id", 11, lambda n: f"a,{n}")
 PARENTS = export("order_id,parent_order_id", 60, lambda n: f"{n},{'' if n % 3 else n - 2}")
+UUID = "9466b527-ec74-40ae-9f0e-163d23a77192"
+LINKS = r"--id order=t --match t=/o/(\d+)"
 
 DOUBTS = {
     "a stray quote": Doubt("swallowed-rows", 2, "--no-quotes", SWALLOWED, TWO),
@@ -47,7 +49,13 @@ DOUBTS = {
         "data-above-header", 2, "line 3", "No,Who\n1001,5\nid,cust\n1003,7\n", TWO
     ),
     "one column, sorted": Doubt("data-above-header", 1, "line 2", "1001\nid\n"),
+    "no footer": Doubt(
+        "data-in-footer", 3, "--skip-footer", f"id\nA1\n{UUID}\n", "--id code=id --skip-footer 1"
+    ),
+    "translated links": Doubt("within-uuid", 3, "--match", f"t\n/o/71\n/o/{UUID}\n", LINKS),
     "totals": Doubt("totals", 4, "--skip-footer", "id,t\n71,9\nC72,4\nTotal,13\n,\n"),
+    "two rows of totals": Doubt("totals", 6, "--skip-footer", "id\n7\n8\n9\nNet\nTotal\n"),
+    "a count of rows": Doubt("totals", 3, "--skip-footer", "id\n71\n(1 row)\n"),
     "totals of text": Doubt("totals", 3, "--skip-footer", "id,t\nA1,9\nSumme,9\n", "--id code=id"),
     "cut at a block": Doubt("cut-off", 342, "fetch it again", NOTES[:8192]),
     "cut in an ID": Doubt("cut-off", 12, "fetch it again", LAST_IS_ID[:-2]),
@@ -99,9 +107,13 @@ SOUND = {
     "labels over the names": ("Order,Amount\nid,t\n71,a\n", ""),
     "words among the IDs": ("id,t\nada,1\nb0b,2\ncyd,3\n", ""),
     "a word that is not last": ("id,t\n71,1\nTotal,2\n,3\n", ""),
+    "numbers that sort before many words": ("id\n7\nada\nbob\n", ""),
     "one word alone": ("id,t\nada,1\n", ""),
     "a hash with no digit": ("id,t\n3fa9c1,1\nfadebc,2\n", ""),
     "totals that are skipped": ("id,t\n71,1\nTotal,1\n", "--id order=id --skip-footer 1"),
+    "a trailer with a UUID": (f"id,t\n71,1\nEND,{UUID}\n", "--id order=id --skip-footer 1"),
+    "an ID next to a UUID": (f"t\n{UUID}/o/71-{UUID}\n", LINKS),
+    "a flag": ("customer,new_customer\n1,0\n17,1\n", "--id customer=customer"),
     "no final line end": (LAST_IS_ID[:-1], ""),
     "a short last ID with a line end": (LAST_IS_ID + "a,7\n", ""),
     "a short last ID in quotes": (LAST_IS_ID + 'a,"7"', ""),
@@ -130,6 +142,41 @@ SOUND = {
 def test_a_sound_file_raises_no_doubt(rekey, content, options):
     translate(rekey, content, ids=options.split() or ORDER)
     assert UUID_BYTES.search(rekey.read("out.csv"))
+
+
+def test_a_parent_from_an_earlier_night_is_noticed(rekey):
+    translate(rekey, "order_id,parent_order_id\n71,\n72,9\n", ids=NAMED.split())
+    translate(rekey, "order_id,erp_order_id\n81,71\n", ids=NAMED.split())
+    tonight = "order_id,parent_order_id\n91,\n92,71\n"
+    stderr = translate(rekey, tonight, ids=NAMED.split(), code=1).stderr
+    assert "in.csv:3: " in stderr and "forgotten-column" in stderr and not is_known(rekey, 91)
+
+
+def test_the_way_back_loses_no_row_to_the_footer_of_the_source(rekey):
+    options = *ORDER, "--skip-footer", 1
+    translate(rekey, "id\n71\n72\nTotal\n", ids=options)
+    back = rekey("translate", "--reverse", "out.csv", *options, "-o", "-", code=1)
+    assert "give no --skip-footer" in back.stderr and not back.stdout
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "latin-1"])
+def test_a_pattern_passes_over_accents_in_any_encoding(rekey, encoding):
+    content = "t\nOrder für 7001\n".encode(encoding)
+    translate(rekey, content, ids=("--id", "order=t", "--match", r"t=Order f.r (\d+)"))
+    assert masked(rekey.read("out.csv")) == content.replace(b"7001", b"<1>")
+
+
+def test_a_pattern_with_accents_asks_for_the_encoding(rekey):
+    content, ids = "t\nfür 7001\n".encode("latin-1"), ("--id=order=t", r"--match=t=für (\d+)")
+    assert "--encoding" in refuse(rekey, content, ids=ids)
+    translate(rekey, content, "--encoding", "latin1", ids=ids)
+    assert is_known(rekey, 7001)
+
+
+def test_a_pattern_that_finds_nothing_is_remarked_on(rekey):
+    options = *ORDER, *LINKS.split()
+    assert "no ID in column 't'" in translate(rekey, "id,t\n71,/p/72\n", ids=options).stderr
+    assert "no ID" not in translate(rekey, "id,t\n71,/o/72\n", ids=options).stderr
 
 
 LONG = export("shop,t,id", 40_000, lambda n: f"de,a,{n}")
@@ -216,7 +263,7 @@ DOUBTFUL = {
     "+7001": "plain digits",
     "７００１": "plain digits",
     "7002;7003": "--match",
-    "9466b527-ec74-40ae-9f0e-163d23a77192": "translated already",
+    UUID: "translated already",
 }
 
 
@@ -247,10 +294,9 @@ def test_advice_to_widen_says_that_it_is_for_good(rekey):
 
 
 def test_a_mapping_whose_id_now_counts_as_missing_is_kept(rekey):
-    uuid = "9466b527-ec74-40ae-9f0e-163d23a77192"
-    rekey.write("old.csv", f"kind,old_id,new_id\ncustomer,undefined,{uuid}\n")
+    rekey.write("old.csv", f"kind,old_id,new_id\ncustomer,undefined,{UUID}\n")
     rekey("import", "old.csv")
-    assert uuid in rekey("lookup", "customer", "undefined").stdout
-    assert f"customer,undefined,{uuid}" in rekey("export", "-o", "-").stdout
+    assert UUID in rekey("lookup", "customer", "undefined").stdout
+    assert f"customer,undefined,{UUID}" in rekey("export", "-o", "-").stdout
     translate(rekey, "id,cust\n71,undefined\n", ids=BOTH)
     assert masked(rekey.read("out.csv")) == b"id,cust\n<1>,undefined\n"

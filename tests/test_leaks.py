@@ -31,6 +31,9 @@ LEAKS = {
     "a copy": repeating(IDS, "{}"),
     "a prefix": repeating(IDS),
     "a line number": repeating(IDS, "#{}.1", "#{}"),
+    "the number of a name": repeating(IDS, "{}", "#{}"),
+    "one name, in every row": repeating([1001], "#{}.1", "#{}"),
+    "another prefix": repeating(IDS, "inv{}", "SO-00{}"),
     "a link": repeating(IDS, '"https://shop.example/orders/{}?a=1,2"'),
     "zeros in the copy": repeating(IDS, "SO000{}"),
     "zeros in the ID": repeating(IDS, id="000{}.0"),
@@ -57,6 +60,9 @@ NO_LEAKS = {
     "a quantity that counts up at first": repeating([1, 2, 3]) + repeating(range(4, 30), "1"),
     "a frequent ID and a frequent quantity": [(1, 1)] * 900 + [(n, n % 3) for n in range(2, 99)],
     "a counter that runs close by": [(n, n + 1 + n * 7 % 5 - n // 9 % 4) for n in range(900, 5000)],
+    "one name, and its number by chance": repeating([2024], "{}-01-05", "#{}"),
+    "a year that ends the ID": [(f"{n}-{n + 9000}", n + 9000) for n in IDS],
+    "a short number without its prefix": repeating(range(1, 99), "{}", "A{}"),
     "a part of a word": [(name, f"{name}ny") for name in ("ben", "dan", "jen", "ken")],
 }
 

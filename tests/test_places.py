@@ -106,7 +106,7 @@ def test_scoped_ids_move_between_stores_and_need_their_scope(rekey, scoped):
         (r"#(\d+)", ' "a ""#7"", 9 #8" ', ' "a ""<1>"", 9 <2>" '.replace("<", "#<")),
         (r"a(\d)|b(\d)", "a7 b8 c9", "a<1> b<2> c9"),
         (r'x"y', '"x""y x""y"', '"<1> <1>"'),
-        (r"(?i)ü(\d)", "Ü7\udcff", "Ü<1>\udcff"),
+        (r"(?i)ü(\d)", "Ü7", "Ü<1>"),
         (r"o=(\d*)", "o= o=7", "o= o=<1>"),
     ],
 )

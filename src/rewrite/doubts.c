@@ -17,7 +17,9 @@ static const struct check DOUBTFUL_ID_CHECK = {
 const struct check *const CHECKS[DOUBT_COUNT] = {
     [DOUBT_NO_HEADER] = &NO_HEADER_CHECK,
     [DOUBT_DATA_ABOVE_HEADER] = &DATA_ABOVE_HEADER_CHECK,
+    [DOUBT_DATA_IN_FOOTER] = &DATA_IN_FOOTER_CHECK,
     [DOUBT_SWAPPED_COLUMNS] = &SWAPPED_COLUMNS_CHECK,
+    [DOUBT_WITHIN_UUID] = &WITHIN_UUID_CHECK,
     [DOUBT_SWALLOWED_ROWS] = &SWALLOWED_ROWS_CHECK,
     [DOUBT_CUT_OFF] = &CUT_OFF_CHECK,
     [DOUBT_TOTALS] = &TOTALS_CHECK,
@@ -134,7 +136,13 @@ bool doubts_start(struct doubts *doubts, struct subject subject, struct reader *
         return false;
     for (size_t doubt = 0; doubt < DOUBT_COUNT; doubt++)
         doubts->inquiries[doubt].closed = true;
+    doubts->subject.store = NULL;
     return is_whole_file || start_inquiries(doubts, error);
+}
+
+void doubts_explain_id(const struct kind *kind, struct slice id, struct buffer *reason) {
+    id_explain(kind, id, id_doubt(id), reason);
+    buffer_printf(reason, "; to map it as written, add --allow %s", DOUBTFUL_ID_CHECK.name);
 }
 
 void doubt_notes_free(struct doubt_notes *notes) {

@@ -37,5 +37,8 @@ MUST_USE bool doubts_inspect(struct doubts *doubts, struct doubt_notes *notes,
 /* In the order of the file. */
 MUST_USE bool doubts_admit(struct doubts *doubts, struct doubt_notes *notes, rekey_error *error);
 
+/* Appends why a doubtful ID makes a bad row, and the way out. */
+void doubts_explain_id(const struct kind *kind, struct slice id, struct buffer *reason);
+
 void doubt_notes_free(struct doubt_notes *notes);
 void doubts_free(struct doubts *doubts);

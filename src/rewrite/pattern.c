@@ -1,5 +1,7 @@
 #include "rewrite/pattern.h"
 
+#include "base/text.h"
+
 #include <stdlib.h>
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
@@ -11,6 +13,7 @@ enum {
 
 struct pattern {
     pcre2_code *code;
+    pcre2_code *bytewise; /* for a text that is not UTF-8; NULL if the pattern needs that */
     pcre2_match_context *limits;
     uint32_t group_count;
 };
@@ -25,13 +28,18 @@ static struct message message_for(int code) {
     return message;
 }
 
+static bool is_ascii(const char *text) {
+    while (*text && (uint8_t)*text < 0x80)
+        text++;
+    return !*text;
+}
+
 static bool compile(struct pattern *pattern, const char *source, rekey_error *error) {
     int code;
     size_t offset;
     uint32_t matches_empty;
     pattern->code = pcre2_compile((PCRE2_SPTR)source, PCRE2_ZERO_TERMINATED,
-                                  PCRE2_UTF | PCRE2_MATCH_INVALID_UTF | PCRE2_NEVER_BACKSLASH_C,
-                                  &code, &offset, NULL);
+                                  PCRE2_UTF | PCRE2_NEVER_BACKSLASH_C, &code, &offset, NULL);
     if (!pattern->code)
         return code == PCRE2_ERROR_HEAP_FAILED
                    ? FAIL_MEMORY(error)
@@ -53,6 +61,10 @@ static bool compile(struct pattern *pattern, const char *source, rekey_error *er
         return FAIL_MEMORY(error);
     pcre2_set_match_limit(pattern->limits, STEPS_MAX);
     pcre2_jit_compile(pattern->code, PCRE2_JIT_COMPLETE); /* PCRE2 does without, where it must */
+    if (is_ascii(source) &&
+        (pattern->bytewise = pcre2_compile((PCRE2_SPTR)source, PCRE2_ZERO_TERMINATED,
+                                           PCRE2_NEVER_UTF, &code, &offset, NULL)))
+        pcre2_jit_compile(pattern->bytewise, PCRE2_JIT_COMPLETE);
     return true;
 }
 
@@ -70,6 +82,7 @@ void pattern_free(struct pattern *pattern) {
     if (!pattern)
         return;
     pcre2_code_free(pattern->code);
+    pcre2_code_free(pattern->bytewise);
     pcre2_match_context_free(pattern->limits);
     free(pattern);
 }
@@ -81,8 +94,14 @@ bool pattern_next(const struct pattern *pattern, struct pattern_search *search, 
         return true;
     if (!search->match && !(search->match = pcre2_match_data_create(GROUPS_MAX + 1, NULL)))
         return FAIL_MEMORY(error);
-    int count = pcre2_match(pattern->code, (PCRE2_SPTR)search->text.data, search->text.size,
-                            search->offset, 0, search->match, pattern->limits);
+    /* As UTF-8, not even a dot would match the other bytes, and the IDs beyond them would stay. */
+    if (!search->offset)
+        search->is_utf8 = text_is_utf8(search->text);
+    const pcre2_code *code = search->is_utf8 ? pattern->code : pattern->bytewise;
+    if (!code)
+        return FAIL(error, "the pattern needs UTF-8, and this cell is not; add --encoding NAME");
+    int count = pcre2_match(code, (PCRE2_SPTR)search->text.data, search->text.size, search->offset,
+                            PCRE2_NO_UTF_CHECK, search->match, pattern->limits);
     if (count < 0)
         return count == PCRE2_ERROR_NOMATCH ||
                FAIL(error, "the pattern gave up on this cell (%s); write one that backtracks less",

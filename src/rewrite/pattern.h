@@ -18,6 +18,7 @@ struct pattern_search {
     struct pcre2_real_match_data_8 *match;
     struct slice text;
     size_t offset; /* set it to 0 with each text */
+    bool is_utf8;
 };
 
 /* Gives the next match, or its first group that took part. At the end, its `data` is NULL. */

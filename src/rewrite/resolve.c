@@ -21,10 +21,7 @@ static void reject_unknown(struct batch *batch, struct span *span, struct doubts
         batch_reject_row_of(batch, span, "unknown ID");
     } else if (!inquiry_overrule(&doubts->inquiries[DOUBT_DOUBTFUL_ID])) {
         struct slice id = batch_id(batch, span);
-        struct buffer *reason = batch_blame(batch, span->id_index);
-        id_explain(kind_of(batch, span), id, id_doubt(id), reason);
-        buffer_printf(reason, "; to map it as written, add --allow %s",
-                      CHECKS[DOUBT_DOUBTFUL_ID]->name);
+        doubts_explain_id(kind_of(batch, span), id, batch_blame(batch, span->id_index));
         batch_reject_row_of(batch, span, id_cause(id_doubt(id)));
     }
 }

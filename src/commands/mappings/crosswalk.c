@@ -76,9 +76,24 @@ static bool judge_id(id_rule *rule, const struct kind *kind, struct slice text, 
     return false;
 }
 
+/* Another system's file may have what `translate` would doubt, and zeros where it has no UUID. */
+static bool judge_foreign(const struct kind *kind, struct slice id, const struct uuid *uuid,
+                          struct doubts *doubts, struct buffer *reason) {
+    if (uuid_equal(uuid, &(struct uuid){0})) {
+        buffer_printf(reason, "new_id is all zeros, which stands for no UUID");
+        return false;
+    }
+    if (kind->scoped)
+        scope_take(&id);
+    if (kind->rule != REKEY_MIXED || id_doubt(id) == ID_GOOD ||
+        inquiry_overrule(&doubts->inquiries[DOUBT_DOUBTFUL_ID]))
+        return true;
+    doubts_explain_id(kind, id, reason);
+    return false;
+}
+
 static bool read_data_row(struct crosswalk_part *part, const struct crosswalk_form *form,
-                          const struct settings *settings, const struct cursor *cursor,
-                          rekey_error *error) {
+                          struct doubts *doubts, const struct cursor *cursor, rekey_error *error) {
     struct slice text, id;
     if (!cell_decode(&part->decoder, cursor_wanted_cell(cursor, ID_COLUMN), &text, error))
         return false;
@@ -86,14 +101,16 @@ static bool read_data_row(struct crosswalk_part *part, const struct crosswalk_fo
 
     struct buffer *reason = &part->triage.reasons;
     const struct kind *kind =
-        form->kind ? form->kind
-                   : judge_kind(settings, cursor_wanted_cell(cursor, KIND_COLUMN), reason);
+        form->kind
+            ? form->kind
+            : judge_kind(doubts->subject.settings, cursor_wanted_cell(cursor, KIND_COLUMN), reason);
     struct uuid uuid;
     /* An export may hold an ID that has since come to mean no value. Another system's cell is read
      * as `translate` would read it. */
     if (!kind ||
         !judge_id(form->kind ? id_from_cell : id_as_stored, kind, text, &part->ids, &id, reason) ||
-        !judge_uuid(cursor_wanted_cell(cursor, UUID_COLUMN), &uuid, reason)) {
+        !judge_uuid(cursor_wanted_cell(cursor, UUID_COLUMN), &uuid, reason) ||
+        (form->kind && !judge_foreign(kind, id, &uuid, doubts, reason))) {
         triage_reject(&part->triage, cursor->chunk, cursor->row, "no mapping");
         return true;
     }
@@ -105,8 +122,8 @@ static bool read_data_row(struct crosswalk_part *part, const struct crosswalk_fo
 }
 
 bool crosswalk_read(struct crosswalk_part *part, const struct crosswalk_form *form,
-                    const struct settings *settings, const struct layout *layout,
-                    const struct csv_chunk *chunk, rekey_error *error) {
+                    struct doubts *doubts, const struct csv_chunk *chunk, rekey_error *error) {
+    const struct layout *layout = doubts->subject.layout;
     part->respelt = 0;
     part->decoder.quoting = layout->quoting;
     triage_clear(&part->triage);
@@ -117,7 +134,7 @@ bool crosswalk_read(struct crosswalk_part *part, const struct crosswalk_form *fo
     cursor_start(&cursor, layout, chunk, 0);
     while (cursor_next(&cursor))
         if (!triage_take(&part->triage, &cursor, error) ||
-            (cursor.kind == ROW_DATA && !read_data_row(part, form, settings, &cursor, error)))
+            (cursor.kind == ROW_DATA && !read_data_row(part, form, doubts, &cursor, error)))
             return false;
     return vector_check(&part->listed, error) && arena_check(&part->ids, error) &&
            triage_check(&part->triage, error);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "commands/mappings/mapping_list.h"
-#include "csv/triage.h"
+#include "rewrite/doubts.h"
 
 #define CROSSWALK_HEADER SLICE("kind,old_id,new_id\n")
 
@@ -32,8 +32,9 @@ struct crosswalk_part {
     struct cell_decoder decoder;
 };
 
+/* The subject of `doubts` gives the layout and the settings. */
 MUST_USE bool crosswalk_read(struct crosswalk_part *part, const struct crosswalk_form *form,
-                             const struct settings *settings, const struct layout *layout,
-                             const struct csv_chunk *chunk, rekey_error *error);
+                             struct doubts *doubts, const struct csv_chunk *chunk,
+                             rekey_error *error);
 
 void crosswalk_part_free(struct crosswalk_part *part);

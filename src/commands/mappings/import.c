@@ -1,10 +1,10 @@
 #include "commands/mappings/import.h"
 
 #include "commands/mappings/adoption.h"
+#include "commands/mappings/crosswalk.h"
 #include "commands/overruled.h"
 #include "run/driver.h"
 
-#include "commands/mappings/crosswalk.h"
 #include <inttypes.h>
 
 /* What the new IDs of a `text` kind tell of the rule under which they were made. */
@@ -44,8 +44,7 @@ static bool read_part(void *context, void *space, const struct csv_chunk *chunk,
                       rekey_error *error) {
     struct import *import = context;
     struct scratch *scratch = space;
-    return crosswalk_read(&scratch->part, &import->form, import->settings,
-                          reader_layout(import->open->reader), chunk, error) &&
+    return crosswalk_read(&scratch->part, &import->form, &import->doubts, chunk, error) &&
            doubts_inspect(&import->doubts, &scratch->notes, chunk, NULL, error);
 }
 
@@ -91,7 +90,8 @@ static bool read_file(void *context, struct open_file *open, rekey_error *error)
                                      .scratch_size = sizeof(struct scratch),
                                      .free_scratch = free_scratch,
                                      .cells_per_row = 3};
-    struct subject subject = {reader_layout(open->reader), .id_count = 1, options->allowed};
+    struct subject subject = {reader_layout(open->reader), .id_count = 1, options->allowed,
+                              .settings = import->settings, .kind = import->form.kind};
     import->open = open;
     memset(&import->doubts, 0, sizeof import->doubts);
     bool ok = crosswalk_survey(open->reader, &import->form, options->reading.no_header, error) &&

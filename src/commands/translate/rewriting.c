@@ -83,8 +83,9 @@ bool rewriting_start_file(struct file_rewriting *file, rekey_error *error) {
     const struct rewriting *rewriting = file->rewriting;
     struct open_file *open = file->open;
     struct subject subject = {
-        reader_layout(open->reader), rewriting->group->ids.count, open->file->options->allowed,
-        rewriting->reversal ? NULL : &file->plan, store_settings(rewriting->store)};
+        reader_layout(open->reader),      rewriting->group->ids.count,
+        open->file->options->allowed,     rewriting->reversal ? NULL : &file->plan,
+        store_settings(rewriting->store), .store = rewriting->store};
     return plan_make(&file->plan, open->reader, &rewriting->group->ids, error) &&
            run_file_add_detail(open->file, "columns", plan_json(&file->plan), error) &&
            doubts_start(&file->doubts, subject, open->reader, error);
@@ -126,6 +127,7 @@ void rewriting_count(struct rewriting *rewriting, const struct batch *batch) {
     for (size_t i = 0; i < ids->count; i++) {
         rewriting->counts[ids->items[i].kind->number].translated += batch->counts[i].translated;
         rewriting->counts[ids->items[i].kind->number].missing += batch->counts[i].missing;
+        rewriting->has_ids[i] |= batch->counts[i].translated > 0;
     }
     /* The mappings of a kind mostly stand together. */
     const struct mapping *mapping = batch->mappings.items,

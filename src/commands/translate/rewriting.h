@@ -26,6 +26,7 @@ struct rewriting {
 
     pthread_mutex_t mutex;              /* guards the counts */
     struct id_counts counts[KINDS_MAX]; /* by the kinds' numbers */
+    bool has_ids[ID_COLUMNS_MAX];       /* of the group's ID columns */
 };
 
 #define REWRITING_INIT(of_run) \

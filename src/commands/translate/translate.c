@@ -37,6 +37,19 @@ static bool translate_and_note(void *context, struct open_file *open, rekey_erro
     return set_aside_save(&notes, translate_file(translation, open, error), error);
 }
 
+/* No doubt, since a sound file of notes may well mention no order. */
+static void remark_on_idle_patterns(const struct rewriting *rewriting, struct file_range files) {
+    const struct id_columns *ids = &rewriting->group->ids;
+    bool any_row = false;
+    for (const struct run_file *file = files.begin; file < files.end; file++)
+        any_row |= file->rows.written > 0;
+    for (size_t i = 0; any_row && i < ids->count; i++)
+        if (ids->items[i].pattern && !rewriting->has_ids[i])
+            runtime_remark(rewriting->run->runtime,
+                           "--match found no ID in column '%s', which stays as it is",
+                           ids->items[i].name);
+}
+
 static bool translate_group(struct noted_translation *translation, const struct file_group *group,
                             rekey_error *error) {
     struct rewriting *rewriting = &translation->translation.rewriting;
@@ -51,7 +64,11 @@ static bool translate_group(struct noted_translation *translation, const struct 
         .output = {.mode = reverse ? 0600 : 0666, .barrier = store_barrier(rewriting->store)},
         .side_by_side = !reverse,
         .published = reverse ? NULL : set_aside_replace_earlier};
-    return driver_run(rewriting->run, file_group_files(rewriting->run, group), &work, error);
+    struct file_range files = file_group_files(rewriting->run, group);
+    memset(rewriting->has_ids, 0, sizeof rewriting->has_ids);
+    bool ok = driver_run(rewriting->run, files, &work, error);
+    remark_on_idle_patterns(rewriting, files);
+    return ok;
 }
 
 static bool check_other_shards(struct rewriting *rewriting, const struct file_group *group,

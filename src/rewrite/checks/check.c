@@ -24,14 +24,15 @@ bool inquiry_raise(struct inquiry *inquiry, rekey_error *error, uint64_t line, c
                 inquiry->subject->layout->name, line, evidence, inquiry->check->name);
 }
 
-static bool has_pattern(const struct subject *subject, size_t index) {
+bool subject_has_pattern(const struct subject *subject, size_t index) {
     return subject->plan && subject->plan->ids->items[index].pattern;
 }
 
 const struct kind *subject_kind(const struct subject *subject, size_t index) {
     static const struct kind ANY_TEXT = {.rule = REKEY_TEXT};
-    return subject->plan && !has_pattern(subject, index) ? subject->plan->ids->items[index].kind
-                                                         : &ANY_TEXT;
+    return subject->plan && !subject_has_pattern(subject, index)
+               ? subject->plan->ids->items[index].kind
+               : &ANY_TEXT;
 }
 
 bool row_is_like_data(const struct subject *subject, const struct csv_chunk *chunk,
@@ -46,7 +47,7 @@ bool row_is_like_data(const struct subject *subject, const struct csv_chunk *chu
         enum id_verdict verdict = id_from_cell(subject_kind(subject, i), cell_content(cell), &id);
         if (verdict == ID_GOOD && has_digit(id) && !memchr(id.data, ' ', id.size))
             has_id = true;
-        else if (verdict != ID_MISSING && !has_pattern(subject, i))
+        else if (verdict != ID_MISSING && !subject_has_pattern(subject, i))
             return false;
     }
     return has_id;

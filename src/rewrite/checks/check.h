@@ -17,6 +17,9 @@ struct subject {
     /* Only where legacy IDs are translated. Without them, just the file's structure is checked. */
     const struct plan *plan;
     const struct settings *settings;
+    struct rekey_store *store; /* only for the first rows, before the file has added to it */
+
+    const struct kind *kind; /* with `settings`, of a crosswalk, which has no plan */
 };
 
 /* One check of one file. */
@@ -67,6 +70,8 @@ static inline struct short_text column_shown(const struct subject *subject, size
 static inline uint64_t exhibit_line(const struct exhibit *exhibit, const struct csv_row *row) {
     return exhibit->chunk->first_line + row->line;
 }
+
+bool subject_has_pattern(const struct subject *subject, size_t index);
 
 /* The kind of the `index`th ID column's cells. It takes any text where there is none to go by. */
 const struct kind *subject_kind(const struct subject *subject, size_t index);

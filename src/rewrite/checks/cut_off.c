@@ -27,7 +27,7 @@ static bool start(struct inquiry *inquiry, rekey_error *error) {
     state->above.shortest = SIZE_MAX;
     for (size_t i = 0; i < subject->id_count; i++)
         if (subject->layout->wanted.items[i] == subject->layout->header.column_count - 1 &&
-            !(subject->plan && subject->plan->ids->items[i].pattern))
+            !subject_has_pattern(subject, i))
             state->kind = subject_kind(subject, i);
     return true;
 }

@@ -13,6 +13,10 @@ enum {
     ROW_ECHOES_MAX = 256
 };
 
+enum {
+    NUMBER_SIZE_MIN = 4
+};
+
 struct search {
     const struct batch *batch;
     const char *bytes;
@@ -58,6 +62,16 @@ static bool is_watched(const struct plan *plan, size_t column) {
     return plan->roles[column] == COLUMN_COPIED;
 }
 
+/* That of the whole ID, if its prefix stands before the number too. */
+static size_t size_found(const struct search *search, const struct span *span, struct slice id,
+                         size_t offset) {
+    struct slice whole = batch_id(search->batch, span);
+    bool has_prefix =
+        !is_digit(*whole.data) &&
+        slice_ends_with((struct slice){search->bytes, offset}, slice_between(whole.data, id.data));
+    return has_prefix ? whole.size : id.size;
+}
+
 /* Notes what starts at `offset`, if it is the ID or a neighbour. */
 static void examine(struct search *search, const struct span *span, struct slice id,
                     size_t offset) {
@@ -78,7 +92,8 @@ static void examine(struct search *search, const struct span *span, struct slice
                     (uint64_t)(uint8_t)text[stem] << 8 | (uint8_t)text[last];
     struct echo echo = {XXH3_64bits_withSeed(id.data, id.size, seed),
                         (uint32_t)(search->row - csv_chunk_rows(chunk)), (uint16_t)column,
-                        span->id_index, .id_size = size_min(id.size, 7) & 7};
+                        span->id_index,
+                        .id_size = size_min(size_found(search, span, id, offset), 7) & 7};
     if (memcmp(text + stem, id.data + stem, id.size - stem) != 0)
         echo.likeness =
             stem == last || text[stem] == id.data[stem] ? ECHO_LAST_DIFFERS : ECHO_LAST_TWO_DIFFER;
@@ -94,10 +109,28 @@ static uint64_t bits_below(int64_t count) {
     return (((uint64_t)(count < BLOCK) << (count & (BLOCK - 1))) - 1) & -(uint64_t)(count > 0);
 }
 
-static void search_row(struct search *search, const struct span *span) {
-    struct slice id = batch_id(search->batch, span);
+static struct slice without_zeros(struct slice id) {
     while (id.size > 1 && id.data[0] == '0' && is_digit(id.data[1]))
         id = slice_from(id, 1);
+    return id;
+}
+
+/* 1001 gives #1001 away, and SO-001001 too. A short number tells too little without its prefix. */
+static struct slice telling_part(struct slice id) {
+    struct slice rest = id;
+    while (rest.size && !is_digit(*rest.data))
+        rest = slice_from(rest, 1);
+    rest = without_zeros(rest);
+    if (is_digit(*id.data))
+        return rest;
+    for (size_t i = 0; i < rest.size; i++)
+        if (!is_digit(rest.data[i]))
+            return id;
+    return rest.size >= NUMBER_SIZE_MIN ? rest : id;
+}
+
+static void search_row(struct search *search, const struct span *span) {
+    struct slice id = telling_part(batch_id(search->batch, span));
     const size_t start = search->row->start, end = search->row->end;
     if (id.size == 1) {
         for (size_t at = start; at < end && search->row_echoes < ROW_ECHOES_MAX; at++)

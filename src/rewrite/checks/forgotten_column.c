@@ -1,17 +1,21 @@
 /* parent_order_id holds the IDs of other rows, which the search for leaks does not look for. */
 #include "rewrite/checks/checks.h"
 #include "rewrite/checks/sample.h"
+#include "store/store.h"
 
 #include <xxhash.h>
 
 enum {
     SUSPECTS_MAX = 16,
-    FOUND_MIN = 3
+    FOUND_MIN = 3,
+    LOOKUPS_MAX = 10 /* for a chunk */
 };
 
 /* A column that is copied, though it is named like an ID column. */
 struct suspect {
     size_t column, id_index;
+    bool is_parent;         /* by its name, of this system: not erp_order_id */
+    bool may_be_count;      /* as are new_customer and sort_order, beside customer and order */
     uint64_t values, found; /* different ones, and those of them that are in the ID column too */
     uint64_t line;          /* where the first was found */
 };
@@ -60,6 +64,12 @@ static bool is_named_like(struct slice column_name, const char *id_letters,
            slice_equal(head, SLICE("parent"));
 }
 
+static bool names_a_parent(struct slice column_name) {
+    struct short_text letters = letters_of(column_name);
+    return slice_starts_with(slice_of(letters.text), SLICE("parent")) ||
+           slice_starts_with(slice_of(letters.text), SLICE("previous"));
+}
+
 static bool start(struct inquiry *inquiry, rekey_error *error) {
     (void)error;
     const struct subject *subject = inquiry->subject;
@@ -69,53 +79,71 @@ static bool start(struct inquiry *inquiry, rekey_error *error) {
         const struct id_column *id = &subject->plan->ids->items[i];
         struct short_text letters =
             letters_of(header_name(header, subject->layout->wanted.items[i]));
+        bool is_noun = strcmp(letters.text, letters_of(slice_of(id->kind->name)).text) == 0;
         for (size_t column = 0; column < header->column_count && state->count < SUSPECTS_MAX;
-             column++)
+             column++) {
+            struct slice name = header_name(header, column);
             if (subject->plan->roles[column] == COLUMN_COPIED && !id->pattern &&
-                is_named_like(header_name(header, column), letters.text, id->kind))
-                state->suspects[state->count++] = (struct suspect){column, .id_index = i};
+                is_named_like(name, letters.text, id->kind))
+                state->suspects[state->count++] =
+                    (struct suspect){column, i, names_a_parent(name),
+                                     .may_be_count = is_noun && !names_a_parent(name)};
+        }
     }
     inquiry->closed = !state->count;
     return true;
 }
 
-static bool note(const struct inquiry *inquiry, const struct exhibit *exhibit,
-                 const struct cursor *cursor, uint8_t number, enum place place,
-                 rekey_error *error) {
-    const struct suspect *suspect = &((const struct state *)inquiry->state)->suspects[number];
-    struct slice id, cell = place == IN_SUSPECT ? cursor_cell(cursor, suspect->column)
-                                                : cursor_wanted_cell(cursor, suspect->id_index);
-    if (!cell_decode(exhibit->decoder, cell, &cell, error))
-        return false;
-    if (id_from_cell(subject_kind(inquiry->subject, suspect->id_index), cell, &id) == ID_GOOD)
-        vector_push((notes *)exhibit->notes, {XXH3_64bits_withSeed(id.data, id.size, number),
-                                              (uint32_t)cursor->next - 1, number, (uint8_t)place});
-    return true;
-}
-
-static bool inspect(struct inquiry *inquiry, const struct exhibit *exhibit, rekey_error *error) {
-    const struct state *state = inquiry->state;
-    struct cursor cursor;
-    cursor_start(&cursor, inquiry->subject->layout, exhibit->chunk, CSV_MAX_COLUMNS);
-    while (cursor_next(&cursor))
-        for (uint8_t i = 0; cursor.kind == ROW_DATA && i < state->count; i++)
-            if (!note(inquiry, exhibit, &cursor, i, IN_ID_COLUMN, error) ||
-                !note(inquiry, exhibit, &cursor, i, IN_SUSPECT, error))
-                return false;
-    return true;
-}
-
-static bool raise_about(struct inquiry *inquiry, const struct suspect *suspect,
+static bool raise_about(struct inquiry *inquiry, const struct suspect *suspect, uint64_t line,
                         rekey_error *error) {
     const struct subject *subject = inquiry->subject;
     return inquiry_raise(
-        inquiry, error, suspect->line,
+        inquiry, error, line,
         "column '%s' is named like '%s' and holds IDs from it, but would stay as "
         "it is; translate it with --id %s=COLUMN, empty it with --drop COLUMN, or "
         "accept it with --keep COLUMN",
         column_shown(subject, suspect->column).text,
         column_shown(subject, subject->layout->wanted.items[suspect->id_index]).text,
         subject_kind(subject, suspect->id_index)->name);
+}
+
+/* In a small nightly file, the parents came on earlier nights. */
+static bool check_unknown(struct inquiry *inquiry, const struct suspect *suspect,
+                          struct mapping mapping, uint64_t line, rekey_error *error) {
+    return store_find(inquiry->subject->store, &mapping, 1, error) &&
+           (!mapping_settled(&mapping) || raise_about(inquiry, suspect, line, error));
+}
+
+static bool note(struct inquiry *inquiry, const struct exhibit *exhibit,
+                 const struct cursor *cursor, uint8_t number, enum place place, size_t *lookups,
+                 rekey_error *error) {
+    const struct suspect *suspect = &((const struct state *)inquiry->state)->suspects[number];
+    const struct kind *kind = subject_kind(inquiry->subject, suspect->id_index);
+    struct slice id, cell = place == IN_SUSPECT ? cursor_cell(cursor, suspect->column)
+                                                : cursor_wanted_cell(cursor, suspect->id_index);
+    if (!cell_decode(exhibit->decoder, cell, &cell, error))
+        return false;
+    if (id_from_cell(kind, cell, &id) != ID_GOOD || (suspect->may_be_count && id.size == 1))
+        return true;
+    vector_push((notes *)exhibit->notes, {XXH3_64bits_withSeed(id.data, id.size, number),
+                                          (uint32_t)cursor->next - 1, number, (uint8_t)place});
+    bool asks = place == IN_SUSPECT && suspect->is_parent && inquiry->subject->store &&
+                !kind->scoped && ++*lookups <= LOOKUPS_MAX;
+    return !asks ||
+           check_unknown(inquiry, suspect, mapping_of(kind, id), cursor_line(cursor), error);
+}
+
+static bool inspect(struct inquiry *inquiry, const struct exhibit *exhibit, rekey_error *error) {
+    const struct state *state = inquiry->state;
+    struct cursor cursor;
+    size_t lookups = 0;
+    cursor_start(&cursor, inquiry->subject->layout, exhibit->chunk, CSV_MAX_COLUMNS);
+    while (cursor_next(&cursor))
+        for (uint8_t i = 0; cursor.kind == ROW_DATA && i < state->count; i++)
+            if (!note(inquiry, exhibit, &cursor, i, IN_ID_COLUMN, &lookups, error) ||
+                !note(inquiry, exhibit, &cursor, i, IN_SUSPECT, &lookups, error))
+                return false;
+    return true;
 }
 
 /* Another system's numbers meet ours now and then, so a good share must be found. */
@@ -132,11 +160,11 @@ static bool admit(struct inquiry *inquiry, const struct exhibit *exhibit, rekey_
         if ((*places |= sighting.place) == (IN_ID_COLUMN | IN_SUSPECT) && !suspect->found++)
             suspect->line = exhibit_line(exhibit, csv_chunk_rows(exhibit->chunk) + sighting.row);
         if (suspect->found >= FOUND_MIN && 10 * suspect->found >= suspect->values)
-            return raise_about(inquiry, suspect, error);
+            return raise_about(inquiry, suspect, suspect->line, error);
     }
     for (size_t i = 0; exhibit->chunk->last && i < state->count; i++)
         if (state->suspects[i].found && 2 * state->suspects[i].found >= state->suspects[i].values)
-            return raise_about(inquiry, &state->suspects[i], error);
+            return raise_about(inquiry, &state->suspects[i], state->suspects[i].line, error);
     return sample_check(&state->places, error);
 }
 

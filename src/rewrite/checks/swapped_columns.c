@@ -24,12 +24,12 @@ static bool has_part_of(const char *words, const char *kind) {
 static bool start(struct inquiry *inquiry, rekey_error *error) {
     const struct subject *subject = inquiry->subject;
     const struct csv_header *header = &subject->layout->header;
-    for (size_t i = 0; i < subject->id_count; i++) {
-        const struct id_column *id = &subject->plan->ids->items[i];
+    for (size_t i = 0; (subject->plan || subject->kind) && i < subject->id_count; i++) {
+        const char *own = (subject->plan ? subject_kind(subject, i) : subject->kind)->name;
         size_t column = subject->layout->wanted.items[i];
         struct short_text words = name_words(header_name(header, column));
         /* A pattern may well find orders in a customer's note. */
-        if (id->pattern || has_part_of(words.text, id->kind->name))
+        if (subject_has_pattern(subject, i) || has_part_of(words.text, own))
             continue;
         for (size_t other = 0; other < subject->settings->kind_count; other++) {
             const char *name = subject->settings->kinds[other].name;
@@ -37,7 +37,7 @@ static bool start(struct inquiry *inquiry, rekey_error *error) {
                 return inquiry_raise(inquiry, error, header->line,
                                      "column '%s' is named for the kind %s, but is given the kind "
                                      "%s; check --id",
-                                     column_shown(subject, column).text, name, id->kind->name);
+                                     column_shown(subject, column).text, name, own);
         }
     }
     return true;
@@ -46,6 +46,5 @@ static bool start(struct inquiry *inquiry, rekey_error *error) {
 const struct check SWAPPED_COLUMNS_CHECK = {
     .name = "swapped-columns",
     .help = "an ID column is named for another kind than its own",
-    .needs_plan = true,
     .start = start,
 };
