@@ -23,7 +23,7 @@ add_executable(caller faults/caller.c)
 target_link_libraries(caller PRIVATE rekey)
 
 # Each fuzz target replays its corpus, unless the build is for libFuzzer (see scripts/stress).
-foreach(name IN ITEMS id_rules job_file node replies scanner)
+foreach(name IN ITEMS backup id_rules job_file node replies scanner)
   add_executable(fuzz_${name} fuzz/${name}.c)
   target_link_libraries(fuzz_${name} PRIVATE core)
   if(REKEY_SANITIZE MATCHES fuzzer)

@@ -33,6 +33,7 @@ def test_verify_reads_every_page_that_a_job_could_need(rekey, job):
     for at in range(0, len(sound), PAGE):
         rekey.write("store/mappings", sound[:at] + bytes(PAGE) + sound[at + PAGE:])
         rekey.write("store/witness", witness)
+        shutil.rmtree(rekey.folder / "rekey-work")
         result = rekey("verify", code=None)
         if result.returncode:
             assert result.returncode == 1 and "is damaged" in result.stderr
@@ -47,6 +48,7 @@ def test_an_older_file_is_taken_only_on_purpose(rekey, job):
     shutil.copy(rekey.folder / "earlier/mappings", rekey.folder / "store")
     assert "remove the file witness" in rekey("init", code=1).stderr
     (rekey.folder / "store/witness").unlink()
+    shutil.rmtree(rekey.folder / "rekey-work")
     assert job.run()[1] == job.known[1]
 
 

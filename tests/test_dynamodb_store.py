@@ -47,11 +47,11 @@ def test_a_new_id_costs_one_put_and_known_ids_a_read_for_each_hundred(rekey, pro
 
     proxy.reset()
     assert translate(rekey, ids * 3) == first
-    assert proxy.counts["BatchGetItem"] <= 11 and proxy.counts["PutItem"] == 0
+    assert proxy.counts["BatchGetItem"] <= 1 + 11 and proxy.counts["PutItem"] == 0
 
     translate(rekey, ids)
     usage = rekey.report("in.out")["dynamodb"]
-    assert (usage["read_units"], usage["write_units"]) == (500 + 2, 0), "2 are for the settings"
+    assert (usage["read_units"], usage["write_units"]) == (499 + 2 + 2, 0), "landmarks, settings"
 
 
 def test_threads_share_one_put_for_an_id_and_one_window(rekey, proxy):
@@ -93,7 +93,7 @@ def test_a_spoilt_read_is_repeated_and_not_believed(rekey, proxy, fault):
     proxy.reset()
     proxy.hook = only("BatchGetItem", times(2, fault))
     assert translate(rekey, range(1, 51)) == first
-    assert (proxy.counts["BatchGetItem"], proxy.counts["PutItem"]) == (3, 0)
+    assert (proxy.counts["BatchGetItem"], proxy.counts["PutItem"]) == (1 + 3, 0)
 
 
 @pytest.mark.parametrize("server, reads_of_winner", [("dynalite", 1), ("moto", 0)])

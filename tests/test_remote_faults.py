@@ -4,6 +4,7 @@ REKEY_EVERY_ALLOCATION=1 leaves none out, and is slow."""
 import itertools
 import os
 import re
+import shutil
 
 import pytest
 
@@ -61,6 +62,7 @@ def test_a_failed_allocation_publishes_nothing_wrong(
         rekey.env["AWS_ENDPOINT_URL_S3"] = wire.url
         for number in itertools.count(1, 1 if EVERY else stride):
             dynalite.call("DeleteItem", TableName=table, Key={"old_id": {"S": "2"}})
+            shutil.rmtree(rekey.folder / "rekey-work", ignore_errors=True)  # it would miss that ID
             wire.reset()
             wire.hook = objects = Objects(source)
             fault = Fault("alloc", number, "fail", allocator)

@@ -338,3 +338,21 @@ def test_nightly_keeps_to_its_store_and_its_inbox(rekey, nightly):
     assert "usage" in nightly(code=2, REKEY_STORE_IDENTITY="")
     (rekey.folder / FOLDER).rename(rekey.folder / "unmounted")
     assert "cannot read the folder" in nightly(code=1)
+
+
+def test_nightly_backs_up_and_drops_old_backups_only_after_a_good_night(rekey, nightly):
+    old = rekey.write(f"{FOLDER}/backups/rekey-2001-01-01T000000Z-1.backup", "")
+    others = rekey.write(f"{FOLDER}/backups/by-hand.backup", "")
+    for path in old, others:
+        os.utime(path, (0, 0))
+    rekey.write(f"{FOLDER}/inbox/mon.csv", orders([1]))
+    bad = rekey.write(f"{FOLDER}/inbox/tue.csv", orders([2]) + b"3\n")
+    nightly(code=1)
+    (backup,) = set(old.parent.iterdir()) - {others, old}
+    rekey("restore", backup, "--store", "copy")
+    rekey("lookup", "order", 1, "--store", "copy")
+    assert old.exists()
+    bad.unlink()
+    assert nightly() == ""
+    assert others.exists() and backup.exists() and not old.exists()
+    assert "Not a directory" in nightly(code=1, REKEY_BACKUPS=f"{others}/below")

@@ -184,6 +184,13 @@ def reconciling(bench: Bench) -> None:
         "`lookup` of one ID": ("exec $R lookup order 1000000", ":"),
         "`lookup --reverse` of one UUID": (f"exec $R lookup --reverse order {uuid}", ":"),
         "`export`": ("exec $R export -o out.csv", ":"),
+        "`status`": ("exec $R status", ":"),
+        "`backup`": ("exec $R backup -o all.backup", ":"),
+        "`export --format dynamodb`, in parts": (
+            "exec $R export --format dynamodb --out-dir out",
+            "$R freeze",
+        ),
+        "`restore`": ("exec $R restore all.backup", "rm -rf store"),
         "`import` into a new store": ("exec $R import all.csv", new_store()),
     }
     print(f"| On {mappings:,} mappings | Seconds | Heap, MiB |\n|---|---|---|")

@@ -27,3 +27,19 @@ static inline void progress_advance(struct progress *progress, uint64_t amount) 
     if (progress)
         progress->step_done += amount;
 }
+
+/* A part of the work that one thread takes through a slow service. Set the first four. */
+struct progress_piece {
+    struct progress *progress;
+    _Atomic uint64_t *done; /* its `bytes_done` or `step_done` */
+    uint64_t size, rows;
+    uint64_t size_counted, rows_counted;
+};
+
+/* Says which piece this thread's progress_reach() is about; NULL for none. */
+void progress_work_on(struct progress_piece *piece);
+
+/* Counts that share of the thread's piece as done, unless more has been. */
+void progress_reach(size_t done, size_t total);
+
+void progress_finish_piece(struct progress_piece *piece);

@@ -64,6 +64,10 @@ enum option_id {
     OPTION_OVERWRITE,
     OPTION_LATEST,
     OPTION_REPAIR,
+    OPTION_JSON,
+    OPTION_COUNT_ALL,
+    OPTION_FORMAT,
+    OPTION_SALVAGE,
     OPTION_HELP,
     OPTION_COUNT
 };
@@ -79,7 +83,7 @@ struct arguments {
     bool help;
 
     const char *uuid_column;
-    bool undo;
+    bool undo, json, count_all, for_dynamodb;
 
     unsigned workers, processes, keys;
 

@@ -77,7 +77,8 @@ static bool init_store(const struct arguments *arguments, rekey_error *error) {
                                      .nulls = declarations.nulls,
                                      .null_count = arguments->nulls.count,
                                      .scoped = arguments->scoped.items,
-                                     .scoped_count = arguments->scoped.count};
+                                     .scoped_count = arguments->scoped.count,
+                                     .finishes_copy = true};
     ok = ok && command_open_store(arguments, STORE_CREATE_IF_ABSENT, &change, &store, error);
     if (ok && !arguments->runtime.quiet)
         describe(arguments->store.location, store_settings(store));
@@ -120,12 +121,13 @@ const struct command INIT_COMMAND = {
         "Creates the store if it is not there, and prints its identity. A new store given "
         "no kinds gets order:integer and customer:integer. Later calls may add kinds and "
         "tokens, and widen integer to mixed. With --table, creates the orders table instead. Safe "
-        "to repeat, and to run concurrently.",
+        "to repeat, and to run concurrently. A table that DynamoDB has imported from an export is "
+        "read whole, checked and protected.",
     .examples = "rekey init --store ./ids\n"
                 "rekey init --store ./ids --kind invoice:mixed --null customer=GUEST\n"
                 "rekey init --store dynamodb://LegacyIDsTable --kind order:integer\n"
                 "rekey init --table Orders\n",
     .options = {STORE_OPTIONS, OPTION_KIND, OPTION_NULL, OPTION_SCOPED, OPTION_TABLE, OPTION_QUIET,
-                OPTION_RETRY_FOR, OPTION_HELP},
+                OPTION_READ_RATE, OPTION_RETRY_FOR, OPTION_HELP},
     .main = run_init_command,
 };

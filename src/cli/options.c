@@ -98,6 +98,13 @@ static bool parse_encoding(const char *text, void *field) {
     return parse_name(text, field) && encoding_is_known(text);
 }
 
+static bool parse_export_format(const char *text, void *field) {
+    *(bool *)field = strcmp(text, "dynamodb") == 0;
+    return *(bool *)field || strcmp(text, "csv") == 0;
+}
+
+static const struct option_type EXPORT_FORMAT = {parse_export_format,
+                                                 .expected = "csv or dynamodb"};
 static const struct option_type FLAG = {parse_flag, .expected = "true or false"};
 static const struct option_type PATH = {parse_name, "a name", .is_path = true};
 static const struct option_type NAME = {parse_name, .expected = "a name"};
@@ -157,7 +164,7 @@ const struct option_spec OPTIONS[OPTION_COUNT] = {
                        INTO(NAME, destination.file), 'o'},
     [OPTION_OUT_DIR] =
         {"out-dir", "DIR",
-         "write each input under its own name, or its path within its folder, in DIR",
+         "the folder to write to; each input keeps its name, or its path within its folder",
          INTO(PATH, destination.folder), 0},
     [OPTION_JOB] = {"job", "FILE", "check all that this job file describes", INTO(NAME, job_file),
                     0},
@@ -259,5 +266,12 @@ const struct option_spec OPTIONS[OPTION_COUNT] = {
                           INTO(FLAG, overwrite), 0},
     [OPTION_LATEST] = {"latest", "N", "only the newest N orders", INTO(COUNT, latest), 0},
     [OPTION_REPAIR] = {"repair", NULL, "mend what can safely be mended", INTO(FLAG, repair), 0},
+    [OPTION_JSON] = {"json", NULL, "print JSON", INTO(FLAG, json), 0},
+    [OPTION_COUNT_ALL] = {"count", NULL, "read every mapping, to count them and give their digest",
+                          INTO(FLAG, count_all), 0},
+    [OPTION_FORMAT] = {"format", "FORMAT", "csv, or dynamodb for its import from S3; default: csv",
+                       INTO(EXPORT_FORMAT, for_dynamodb), 0},
+    [OPTION_SALVAGE] = {"salvage", NULL, "pass over damage, and list what is lost",
+                        INTO(FLAG, store.salvage), 0},
     [OPTION_HELP] = {"help", NULL, "show this help", INTO(FLAG, help), 'h'},
 };

@@ -55,10 +55,10 @@ void progress_line(const struct progress_figures *progress, size_t width, struct
     if (!progress->step)
         add_figure(line, grouped((uint64_t)((double)progress->rows / progress->seconds)).text,
                    " rows/s");
-    add_figure(line, grouped(progress->created).text, " created");
+    if (progress->created)
+        add_figure(line, grouped(progress->created).text, " created");
     if (progress->throttled)
         add_figure(line, grouped(progress->throttled).text, " throttled");
-    /* The rest move once a chunk, which on a slow table can take minutes. */
     if (progress->write_units)
         add_figure(line, grouped(progress->write_units).text, " write units");
 }

@@ -1,26 +1,51 @@
 #include "commands/stores.h"
 
 #include "base/json.h"
+#include "commands/landmarks.h"
 
-static bool report_store(struct run *run, const char *location, const char *identity,
-                         rekey_error *error) {
-    json_t *section =
-        json_pack("{so ss?}", "location", json_escaped(location), "identity", identity);
+bool run_report_store(struct run *run, const char *location, struct rekey_store *store,
+                      rekey_error *error) {
+    meter_watch(&run->meter, store ? store_dynamodb(store) : NULL);
+    json_t *section = json_pack("{so ss?}", "location", json_escaped(location), "identity",
+                                store ? store_settings(store)->identity : NULL);
     return run_add_section(run, "store", section, error);
+}
+
+bool run_report_digest(struct run *run, struct mapping_digest digest, rekey_error *error) {
+    runtime_remark(run->runtime, "the mappings have the digest %s",
+                   mapping_digest_text(digest).text);
+    return run_add_section(run, "digest", json_string(mapping_digest_text(digest).text), error);
 }
 
 bool run_open_store(struct run *run, const struct store_choice *choice, struct rekey_store **store,
                     rekey_error *error) {
     struct store_options options = {.runtime = *run->runtime,
-                                    .expect_identity = choice->expect_identity};
-    if (!report_store(run, choice->location, NULL, error) ||
-        !store_open(choice->location, STORE_EXISTING, NULL, &options, store, error))
+                                    .expect_identity = choice->expect_identity,
+                                    .salvage = choice->salvage};
+    if (!run_report_store(run, choice->location, NULL, error) ||
+        !store_open(choice->location, STORE_EXISTING, NULL, &options, store, error) ||
+        !run_report_store(run, choice->location, *store, error))
         return false;
-    meter_watch(&run->meter, store_dynamodb(*store));
-    return report_store(run, choice->location, store_settings(*store)->identity, error);
+    /* One that was frozen for a move is rightly behind the store that replaced it. */
+    if (!store_may_create(*store, &(rekey_error){0}))
+        return true;
+    store_keep_sample(*store, landmarks_keeper(run));
+    return !choice->may_create || landmarks_check(run, choice->location, *store, error);
+}
+
+static void confirm_store(struct run *run, struct rekey_store *store) {
+    struct file_range files = file_list_all(&run->list);
+    struct run_file *file = files.begin;
+    while (file < files.end && file->outcome != OUTCOME_OK && file->outcome != OUTCOME_REJECTS)
+        file++;
+    rekey_error failure;
+    if (file < files.end && !run->halted && !store_sync(store, &failure))
+        run_file_failed(file, run->runtime, &failure);
 }
 
 void run_close_store(struct run *run, struct rekey_store *store) {
+    if (store && (run->options->dry_run || run->list.reads_outputs))
+        confirm_store(run, store);
     meter_watch(&run->meter, NULL);
     store_close(store);
 }

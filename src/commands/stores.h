@@ -7,11 +7,22 @@
 struct store_choice {
     const char *location;
     const char *expect_identity; /* may be NULL */
+    bool may_create;             /* it draws new UUIDs, or is a dry run of that */
+    bool salvage;
 };
 
-/* Opens a store that exists, and names it in the report even if that fails. */
+/* Opens a store that exists, and names it in the report even if that fails. For a run that may
+ * create IDs, it refuses one that has gone back: see landmarks.h. */
 MUST_USE bool run_open_store(struct run *run, const struct store_choice *choice,
                              struct rekey_store **store, rekey_error *error);
 
-/* Accepts NULL. */
+/* For a store that the run opens in its own way. `store` may be NULL. */
+MUST_USE bool run_report_store(struct run *run, const char *location, struct rekey_store *store,
+                               rekey_error *error);
+
+/* Adds the count and digest of all mappings to the report. */
+MUST_USE bool run_report_digest(struct run *run, struct mapping_digest digest, rekey_error *error);
+
+/* A dry run or a check passes no barrier, so this fails it if the store is no longer the one at its
+ * location. Accepts NULL. */
 void run_close_store(struct run *run, struct rekey_store *store);

@@ -24,6 +24,7 @@ enum {
 #define CHUNK_BYTES_MAX (512 * KIB)
 #define CHUNK_CELLS_MAX (32 * KIB)
 #define LONE_CHUNK_CELLS (4 * KIB) /* with no pool, when many files may be under way */
+#define READ_AHEAD_MAX (2 * CHUNK_BYTES_MAX)
 /* Shared out among the workers. */
 #define ALL_BYTES (4 * MIB)
 #define ALL_CELLS (96 * KIB)
@@ -43,7 +44,7 @@ struct pipeline {
     void *job;
     struct chunk_size chunk_size;
     size_t oversize;       /* a chunk above this gives its memory back */
-    uint64_t bytes_passed; /* of the input, and counted in the run's progress */
+    uint64_t bytes_passed; /* of the input, and shared out among the chunks that were read */
 
     struct monitor monitor; /* guards the rest */
     uint64_t next_number;
@@ -57,7 +58,7 @@ struct worker {
     struct pipeline *pipeline;
     uint64_t number;
     struct csv_chunk chunk;
-    uint64_t input_position;
+    struct progress_piece piece;
     void *scratch;
 };
 
@@ -106,6 +107,19 @@ static bool fail_chunk(struct worker *worker, const rekey_error *error) {
     return false;
 }
 
+/* The reader may be some chunks ahead, and a chunk of an archive stands for fewer bytes. */
+static void size_piece(struct worker *worker) {
+    struct pipeline *pipeline = worker->pipeline;
+    const struct csv_chunk *chunk = &worker->chunk;
+    uint64_t ahead = reader_input(pipeline->reader)->position - pipeline->bytes_passed;
+    uint64_t bytes =
+        chunk->last || ahead > READ_AHEAD_MAX ? ahead : size_min(ahead, chunk->bytes.size);
+    pipeline->bytes_passed += bytes;
+    struct progress *progress = pipeline->runtime->progress;
+    worker->piece =
+        (struct progress_piece){progress, &progress->bytes_done, bytes, .rows = chunk->row_count};
+}
+
 static bool read_chunk(struct worker *worker) {
     struct pipeline *pipeline = worker->pipeline;
     if (!wait_for_turn(worker, TURN_READ))
@@ -113,7 +127,7 @@ static bool read_chunk(struct worker *worker) {
     rekey_error error;
     if (!reader_next(pipeline->reader, pipeline->chunk_size, &worker->chunk, &error))
         return fail_chunk(worker, &error);
-    worker->input_position = reader_input(pipeline->reader)->position;
+    size_piece(worker);
     pass_turn(worker, TURN_READ);
     return true;
 }
@@ -126,18 +140,20 @@ static bool apply(struct worker *worker, pipeline_stage *stage) {
            fail_chunk(worker, &error);
 }
 
-static void count_progress(struct worker *worker) {
-    struct pipeline *pipeline = worker->pipeline;
-    pipeline->runtime->progress->rows += worker->chunk.row_count;
-    pipeline->runtime->progress->bytes_done += worker->input_position - pipeline->bytes_passed;
-    pipeline->bytes_passed = worker->input_position;
+/* This is the stage that may wait long for a store. */
+static bool transform(struct worker *worker) {
+    const struct pipeline_stages *stages = worker->pipeline->stages;
+    progress_work_on(stages->is_rehearsal ? NULL : &worker->piece);
+    bool ok = apply(worker, stages->transform);
+    progress_work_on(NULL);
+    return ok;
 }
 
 static bool apply_in_turn(struct worker *worker, enum turn turn, pipeline_stage *stage) {
     if (!wait_for_turn(worker, turn) || !apply(worker, stage))
         return false;
     if (turn == TURN_EMIT && !worker->pipeline->stages->is_rehearsal)
-        count_progress(worker);
+        progress_finish_piece(&worker->piece);
     pass_turn(worker, turn);
     return true;
 }
@@ -156,7 +172,7 @@ static void *work(void *context) {
     if (!worker.scratch)
         return NULL;
     while (read_chunk(&worker) && apply(&worker, stages->inspect) &&
-           apply_in_turn(&worker, TURN_ADMIT, stages->admit) && apply(&worker, stages->transform) &&
+           apply_in_turn(&worker, TURN_ADMIT, stages->admit) && transform(&worker) &&
            apply_in_turn(&worker, TURN_EMIT, stages->emit))
         if (oversize_bytes(&worker))
             give_memory_back(&worker);

@@ -38,6 +38,14 @@ struct backend_calls {
     bool (*scan)(struct backend *backend, const struct settings *settings,
                  const struct store_visitor *visitor, rekey_error *error);
 
+    /* Adds up the mappings of each kind, or sets `known` to false if that would take a scan. NULL
+     * if it always would. */
+    bool (*count)(struct backend *backend, uint64_t counts[KINDS_MAX], bool *known,
+                  rekey_error *error);
+
+    /* Guards a store that others made as rekey would its own. NULL if there is nothing to do. */
+    bool (*protect)(struct backend *backend, rekey_error *error);
+
     /* Before settings that add the kinds from number `first_new` on: refuses them if mappings that
      * are already there could be given a second UUID. `kinds_given` is false for the default kinds.
      * NULL if only rekey writes to the store. */
@@ -55,6 +63,7 @@ struct backend {
     const struct backend_calls *calls;
     struct dynamodb *dynamodb; /* NULL in a folder, as is the region */
     const char *region;
+    _Atomic unsigned format;    /* of a folder's files; 0 in a table */
     bool any_region_may_create; /* a strongly consistent global table */
 };
 

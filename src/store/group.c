@@ -28,8 +28,9 @@ void group_insert(char *group, unsigned member, const void *uuid) {
 
 struct mapping group_mapping(const char *group, unsigned member, char *room) {
     size_t size = key_size(group);
-    struct mapping mapping = mapping_from_key(memcpy(room, group, size));
+    struct mapping mapping = mapping_from_key(group); /* reading the fresh copy would stall */
     int first = final_digits(mapping_id(&mapping));
+    mapping.id = (char *)memcpy(room, group, size) + KEY_HEAD_SIZE;
     if (first >= 0)
         write_digits((unsigned)first + member, room + size - 2);
     memcpy(&mapping.uuid, group + group_offset_of(group, member), sizeof mapping.uuid);

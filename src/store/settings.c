@@ -44,12 +44,14 @@ static bool read_document(struct settings *settings, rekey_error *error) {
                     "upgrade it",
                     format, SETTINGS_FORMAT_NEWEST);
     json_t *kinds;
-    int frozen;
+    int frozen = -1;
     if (format < 1 ||
-        json_unpack(settings->document, "{ss s?s sb so}", "identity", &settings->identity, "region",
-                    &settings->region, "frozen", &frozen, "kinds", &kinds))
+        json_unpack(settings->document, "{ss s?s s?b s?s so}", "identity", &settings->identity,
+                    "region", &settings->region, "frozen", &frozen, "awaits", &settings->awaited,
+                    "kinds", &kinds) ||
+        (frozen < 0 && !settings->awaited))
         return fail_unreadable(error);
-    settings->frozen = frozen;
+    settings->frozen = frozen > 0;
     settings->kind_count = json_array_size(kinds);
     if (settings->kind_count > KINDS_MAX)
         return fail_unreadable(error);

@@ -26,6 +26,7 @@ struct settings {
     const char *identity;
     const char *region; /* where a DynamoDB table was initialised; NULL in a folder */
     bool frozen;
+    const char *awaited; /* in a copy that is unfinished, the digest that it is to have; or NULL */
     struct kind *kinds;
     size_t kind_count;
 
@@ -52,6 +53,7 @@ struct settings_change {
     const char *const *scoped; /* names of kinds, which must be new or scoped already */
     size_t scoped_count;
     enum freezing freezing;
+    bool finishes_copy;
 };
 
 /* Refuses a document that is damaged or of a newer format. */
@@ -64,10 +66,15 @@ void settings_free(struct settings *settings);
 MUST_USE bool settings_change_check(const struct settings_change *change, rekey_error *error);
 
 /* Writes the document that follows `current`, or a first one if that is NULL. Leaves `text` empty
- * if the change is already in force. `region` and `source` matter only for a first document. */
+ * if the change is already in force. `source` matters only for a first document, and `region` also
+ * for the end of a copy. */
 MUST_USE bool settings_revise(const struct settings *current, const struct settings_change *change,
                               const char *region, uuid_source *source, struct buffer *text,
                               rekey_error *error);
+
+/* Appends the first document of a copy of this store, which is unfinished. */
+MUST_USE bool settings_copy(const struct settings *original, const char *digest,
+                            struct buffer *text, rekey_error *error);
 
 /* NULL if there is no such kind. */
 const struct kind *settings_kind(const struct settings *settings, struct slice name);

@@ -118,6 +118,26 @@ static bool apply(json_t *document, const struct settings_change *change, rekey_
            FAIL_MEMORY(error);
 }
 
+/* Older releases refuse a document that lacks "frozen", as they must refuse this store. */
+bool settings_copy(const struct settings *original, const char *digest, struct buffer *text,
+                   rekey_error *error) {
+    int format = SETTINGS_FORMAT_PLAIN;
+    for (size_t i = 0; i < original->kind_count; i++)
+        format = original->kinds[i].scoped ? SETTINGS_FORMAT_SCOPED : format;
+    json_t *document =
+        json_pack("{si ss ss sO}", "format", format, "identity", original->identity, "awaits",
+                  digest, "kinds", json_object_get(original->document, "kinds"));
+    bool ok = json_append_text(text, document, JSON_COMPACT, error);
+    json_decref(document);
+    return ok;
+}
+
+static bool finish_copy(json_t *document, const char *region, rekey_error *error) {
+    json_object_del(document, "awaits");
+    json_t *added = json_pack("{ss* sb}", "region", region, "frozen", false);
+    return json_object_update_new(document, added) == 0 || FAIL_MEMORY(error);
+}
+
 bool settings_revise(const struct settings *current, const struct settings_change *change,
                      const char *region, uuid_source *source, struct buffer *text,
                      rekey_error *error) {
@@ -129,6 +149,8 @@ bool settings_revise(const struct settings *current, const struct settings_chang
                 : json_pack("{si ss ss* sb s[]}", "format", SETTINGS_FORMAT_PLAIN, "identity",
                             uuid_text(&identity).text, "region", region, "frozen", false, "kinds");
     bool ok = document ? apply(document, change, error) : FAIL_MEMORY(error);
+    if (ok && current && current->awaited && change->finishes_copy)
+        ok = finish_copy(document, region, error);
     buffer_clear(text);
     if (ok && !(current && json_equal(document, current->document)))
         ok = json_append_text(text, document, JSON_COMPACT, error);

@@ -22,6 +22,12 @@ struct rekey_store {
     VECTOR(struct settings *)
     revisions; /* all that were loaded, since callers may still use them */
     _Atomic double seen_in_place_at;
+
+    bool leased;
+    struct sample_keeper keeper;
+    pthread_mutex_t sampling, keeping; /* guard the two below, and never nest */
+    struct claim_sample sample;
+    uint64_t kept_version;
 };
 
 static bool checked(const struct rekey_store *store, bool ok, rekey_error *error) {
@@ -114,6 +120,35 @@ static bool open_backend(struct rekey_store *store, enum store_mode mode, rekey_
     return folder_store_open(location, mode, &store->options, &store->backend, error);
 }
 
+static bool add_to_digest(void *digest, const struct mapping *mapping, rekey_error *error) {
+    (void)error;
+    mapping_digest_add(digest, mapping);
+    return true;
+}
+
+static bool fail_on_fault(void *context, const char *problem, rekey_error *error) {
+    (void)context;
+    return FAIL(error, "%s", problem);
+}
+
+static bool scan(struct rekey_store *store, const struct store_visitor *visitor,
+                 rekey_error *error);
+
+/* An import from S3 that was given too few of its files, or some of another's, says nothing. */
+static bool take_over_copy(struct rekey_store *store, rekey_error *error) {
+    struct backend *backend = store->backend;
+    struct mapping_digest digest = {0};
+    if (!scan(store, &(struct store_visitor){add_to_digest, fail_on_fault, &digest}, error))
+        return false;
+    const char *awaited = store->settings->awaited;
+    if (awaited && strcmp(mapping_digest_text(digest).text, awaited) != 0)
+        return FAIL(error,
+                    "it is an unfinished copy: its mappings have the digest %s, not %s. To finish "
+                    "it, restore a backup of the same mappings into it",
+                    mapping_digest_text(digest).text, awaited);
+    return !backend->calls->protect || backend->calls->protect(backend, error);
+}
+
 static bool open_and_settle(struct rekey_store *store, enum store_mode mode,
                             const struct settings_change *change, const char *expected,
                             rekey_error *error) {
@@ -124,7 +159,12 @@ static bool open_and_settle(struct rekey_store *store, enum store_mode mode,
         return false;
     if (!store->settings && mode == STORE_EXISTING)
         return FAIL(error, "it has not been initialised; check the name, or run: rekey init");
+    bool unfinished = store->settings && store->settings->awaited;
+    if (unfinished && !(change && change->finishes_copy))
+        return FAIL(error, "it is an unfinished copy. After a restore that was cut short, run that "
+                           "again; after an import from S3, run: rekey init");
     return check_identity(store, expected, error) &&
+           (!unfinished || take_over_copy(store, error)) &&
            (!change || put_into_force(store, change, error));
 }
 
@@ -136,25 +176,36 @@ bool store_check_not_its_file(const char *location, const char *path, rekey_erro
                path);
 }
 
+/* NULL without memory. */
+static struct rekey_store *new_store(const char *location, const struct store_options *options) {
+    struct rekey_store *store = malloc(sizeof *store);
+    char *copy = strdup(location);
+    if (!store || !copy) {
+        free(store);
+        free(copy);
+        return NULL;
+    }
+    *store = (struct rekey_store){.location = copy,
+                                  .options = *options,
+                                  .seen_in_place_at = clock_now(),
+                                  .reloading = PTHREAD_MUTEX_INITIALIZER,
+                                  .sampling = PTHREAD_MUTEX_INITIALIZER,
+                                  .keeping = PTHREAD_MUTEX_INITIALIZER};
+    store->options.runtime.limits = limits_with_defaults(options->runtime.limits);
+    store->options.uuid_source = options->uuid_source ? options->uuid_source : uuids_generate;
+    return store;
+}
+
 bool store_open(const char *location, enum store_mode mode, const struct settings_change *change,
                 const struct store_options *options, struct rekey_store **opened,
                 rekey_error *error) {
     if (change && !settings_change_check(change, error))
         return false;
-    struct rekey_store *store = malloc(sizeof *store);
+    struct rekey_store *store = new_store(location, options);
     if (!store)
         return FAIL_MEMORY(error);
-    *store = (struct rekey_store){.location = strdup(location),
-                                  .options = *options,
-                                  .seen_in_place_at = clock_now(),
-                                  .reloading = PTHREAD_MUTEX_INITIALIZER};
-    store->options.runtime.limits = limits_with_defaults(options->runtime.limits);
-    store->options.uuid_source = options->uuid_source ? options->uuid_source : uuids_generate;
-
     const char *expected = options->expect_identity;
-    if (store->location
-            ? checked(store, open_and_settle(store, mode, change, expected, error), error)
-            : FAIL_MEMORY(error)) {
+    if (checked(store, open_and_settle(store, mode, change, expected, error), error)) {
         *opened = store;
         return true;
     }
@@ -184,6 +235,13 @@ bool store_destroy(struct rekey_store *store, rekey_error *error) {
 
 const struct settings *store_settings(const struct rekey_store *store) {
     return store->settings;
+}
+
+unsigned store_format(const struct rekey_store *store) {
+    unsigned format = store->backend->format;
+    return format
+               ? format
+               : (unsigned)json_integer_value(json_object_get(store->settings->document, "format"));
 }
 
 struct dynamodb *store_dynamodb(const struct rekey_store *store) {
@@ -238,7 +296,8 @@ bool store_may_create(const struct rekey_store *store, rekey_error *error) {
 }
 
 bool store_take_lease(struct rekey_store *store, rekey_error *error) {
-    return checked(store, store->backend->calls->take_lease(store->backend, error), error);
+    store->leased = store->backend->calls->take_lease(store->backend, error);
+    return checked(store, store->leased, error);
 }
 
 static bool claim(struct rekey_store *store, struct mapping *mappings, size_t count,
@@ -264,7 +323,13 @@ static bool claim(struct rekey_store *store, struct mapping *mappings, size_t co
 
 bool store_claim(struct rekey_store *store, struct mapping *mappings, size_t count,
                  rekey_error *error) {
-    return checked(store, claim(store, mappings, count, error), error);
+    bool ok = claim(store, mappings, count, error);
+    if (ok && store->keeper.keep) {
+        pthread_mutex_lock(&store->sampling);
+        claim_sample_add(&store->sample, mappings, count, store->leased);
+        pthread_mutex_unlock(&store->sampling);
+    }
+    return checked(store, ok, error);
 }
 
 static bool check_in_place(struct rekey_store *store, rekey_error *error) {
@@ -279,8 +344,31 @@ static bool make_durable(struct rekey_store *store, rekey_error *error) {
     return checked(store, backend->calls->sync(backend, error), error);
 }
 
+void store_keep_sample(struct rekey_store *store, struct sample_keeper keeper) {
+    store->keeper = keeper;
+}
+
+/* The sample is taken first, so that all of it is durable when it is kept. */
+static bool sync_and_keep(void *context, rekey_error *error) {
+    struct rekey_store *store = context;
+    pthread_mutex_lock(&store->sampling);
+    struct claim_sample sample = store->sample;
+    pthread_mutex_unlock(&store->sampling);
+    if (!make_durable(store, error) || !check_in_place(store, error))
+        return false;
+
+    pthread_mutex_lock(&store->keeping);
+    bool ok = sample.version <= store->kept_version ||
+              store->keeper.keep(store->keeper.context, store->settings, &sample, error);
+    if (ok && sample.version > store->kept_version)
+        store->kept_version = sample.version;
+    pthread_mutex_unlock(&store->keeping);
+    return ok;
+}
+
 bool store_sync(struct rekey_store *store, rekey_error *error) {
-    return make_durable(store, error) && check_in_place(store, error);
+    return store->leased ? sync_and_keep(store, error)
+                         : make_durable(store, error) && check_in_place(store, error);
 }
 
 /* Callers that share a commit share the look that follows it, too. */
@@ -294,17 +382,128 @@ bool store_sync_these(struct rekey_store *store, const struct mapping *mappings,
            (store->seen_in_place_at > recent || check_in_place(store, error));
 }
 
-static bool pass_by_syncing(void *store, rekey_error *error) {
-    return store_sync(store, error);
+struct barrier store_barrier(struct rekey_store *store) {
+    return (struct barrier){sync_and_keep, store};
 }
 
-struct barrier store_barrier(struct rekey_store *store) {
-    return (struct barrier){pass_by_syncing, store};
+/* ---- Reading all of it ---- */
+
+static bool count_kinds(struct backend *backend, uint64_t counts[KINDS_MAX], bool *known,
+                        rekey_error *error) {
+    memset(counts, 0, KINDS_MAX * sizeof *counts);
+    *known = false;
+    return !backend->calls->count || backend->calls->count(backend, counts, known, error);
+}
+
+bool store_count(struct rekey_store *store, uint64_t counts[KINDS_MAX], bool *known,
+                 rekey_error *error) {
+    return checked(store, count_kinds(store->backend, counts, known, error), error);
+}
+
+struct shown_scan {
+    const struct store_visitor *visitor;
+    struct progress *progress;
+    uint64_t visited;
+};
+
+static bool show_mapping(void *context, const struct mapping *mapping, rekey_error *error) {
+    struct shown_scan *shown = context;
+    atomic_store_explicit(&shown->progress->step_done, ++shown->visited, memory_order_relaxed);
+    return shown->visitor->mapping(shown->visitor->context, mapping, error);
+}
+
+static bool show_fault(void *context, const char *problem, rekey_error *error) {
+    const struct store_visitor *visitor = ((struct shown_scan *)context)->visitor;
+    return visitor->fault(visitor->context, problem, error);
+}
+
+static bool scan(struct rekey_store *store, const struct store_visitor *visitor,
+                 rekey_error *error) {
+    struct backend *backend = store->backend;
+    struct progress *progress = store->options.runtime.progress;
+    if (!progress || progress->step)
+        return backend->calls->scan(backend, store->settings, visitor, error);
+
+    /* Damage that spoils the count is for the scan to find. */
+    uint64_t counts[KINDS_MAX], total = 0;
+    bool known;
+    if (count_kinds(backend, counts, &known, &(rekey_error){0}))
+        for (size_t i = 0; i < KINDS_MAX; i++)
+            total += counts[i];
+    progress_step(progress, "reading the store", total);
+    struct shown_scan shown = {visitor, .progress = progress};
+    bool ok = backend->calls->scan(
+        backend, store->settings, &(struct store_visitor){show_mapping, show_fault, &shown}, error);
+    progress_step(progress, NULL, 0);
+    return ok;
 }
 
 bool store_scan(struct rekey_store *store, const struct store_visitor *visitor,
                 rekey_error *error) {
+    return checked(store, scan(store, visitor, error), error) && check_in_place(store, error);
+}
+
+bool store_digest(struct rekey_store *store, struct mapping_digest *digest, rekey_error *error) {
+    *digest = (struct mapping_digest){0};
+    return store_scan(store, &(struct store_visitor){add_to_digest, fail_on_fault, digest}, error);
+}
+
+/* ---- Copies ---- */
+
+#define FAIL_OCCUPIED(error, what)                                                             \
+    FAIL(error, what "; a restore makes a new store, so name another place, or move this one " \
+                     "aside")
+
+static bool refuse_mapping(void *context, const struct mapping *mapping, rekey_error *error) {
+    (void)context, (void)mapping;
+    return FAIL_OCCUPIED(error, "it holds mappings already");
+}
+
+static bool begin_copy(struct rekey_store *store, const struct settings *original,
+                       const char *digest, rekey_error *error) {
     struct backend *backend = store->backend;
-    return checked(store, backend->calls->scan(backend, store->settings, visitor, error), error) &&
+    struct store_visitor refusing = {refuse_mapping, .fault = fail_on_fault};
+    bool others_write = backend->calls->check_adoption;
+    struct buffer text = {0};
+    bool ok = (!others_write || backend->calls->scan(backend, original, &refusing, error)) &&
+              settings_copy(original, digest, &text, error) &&
+              backend->calls->claim_settings(backend, 1, buffer_slice(&text), error) &&
+              reload_settings(store, error);
+    buffer_free(&text);
+    return ok;
+}
+
+static bool open_copy(struct rekey_store *store, const struct settings *original,
+                      const char *digest, rekey_error *error) {
+    if (!open_backend(store, STORE_CREATE_IF_ABSENT, error) || !reload_settings(store, error) ||
+        (!store->settings && !begin_copy(store, original, digest, error)))
+        return false;
+    const struct settings *settings = store->settings;
+    if (!settings || strcmp(settings->identity, original->identity) != 0)
+        return FAIL_OCCUPIED(error, "there is another store here");
+    return !settings->awaited || strcmp(settings->awaited, digest) == 0 ||
+           FAIL_OCCUPIED(error, "it is an unfinished copy from another backup");
+}
+
+bool store_open_copy(const char *location, const struct settings *original,
+                     struct mapping_digest digest, const struct store_options *options,
+                     struct rekey_store **opened, rekey_error *error) {
+    struct rekey_store *store = new_store(location, options);
+    if (!store)
+        return FAIL_MEMORY(error);
+    if (checked(store, open_copy(store, original, mapping_digest_text(digest).text, error),
+                error) &&
+        store_take_lease(store, error)) {
+        *opened = store;
+        return true;
+    }
+    store_close(store);
+    return false;
+}
+
+bool store_finish_copy(struct rekey_store *store, rekey_error *error) {
+    struct settings_change change = {.finishes_copy = true};
+    return store_sync(store, error) &&
+           checked(store, put_into_force(store, &change, error), error) &&
            check_in_place(store, error);
 }

@@ -3,13 +3,27 @@
 #pragma once
 
 #include "base/barrier.h"
+#include "store/digest.h"
 #include "store/types.h"
 
 /* Opens a store, and puts `change` into force; that may be NULL only for STORE_EXISTING. With a
- * change, even an empty one, a folder of an older format is upgraded. */
+ * change, even an empty one, a folder of an older format is upgraded.
+ *
+ * A copy that is unfinished is refused, unless the change `finishes_copy`. It is then read whole,
+ * and finished if it holds what it should. */
 MUST_USE bool store_open(const char *location, enum store_mode mode,
                          const struct settings_change *change, const struct store_options *options,
                          struct rekey_store **store, rekey_error *error);
+
+/* Opens a copy of the store with the settings `original` and mappings of this digest, and takes its
+ * lease. Where there is nothing, it begins one. Until store_finish_copy(), nobody else can use it.
+ * It may be finished already: see `awaited` in its settings. */
+MUST_USE bool store_open_copy(const char *location, const struct settings *original,
+                              struct mapping_digest digest, const struct store_options *options,
+                              struct rekey_store **store, rekey_error *error);
+
+/* For when every mapping has been claimed. */
+MUST_USE bool store_finish_copy(struct rekey_store *store, rekey_error *error);
 
 /* `location` if it names a folder, whether or not that exists; else NULL. Accepts NULL. */
 const char *store_folder(const char *location);
@@ -25,6 +39,9 @@ MUST_USE bool store_destroy(struct rekey_store *store, rekey_error *error);
 
 /* The newest settings seen. They and their kinds stay valid until the store is closed. */
 const struct settings *store_settings(const struct rekey_store *store);
+
+/* Of a folder's files, or of a table's settings. */
+unsigned store_format(const struct rekey_store *store);
 
 /* The client of a DynamoDB store, else NULL. */
 struct dynamodb *store_dynamodb(const struct rekey_store *store);
@@ -63,9 +80,23 @@ MUST_USE bool store_sync(struct rekey_store *store, rekey_error *error);
 MUST_USE bool store_sync_these(struct rekey_store *store, const struct mapping *mappings,
                                size_t count, rekey_error *error);
 
+/* From now on claims are sampled, and the keeper has seen them by the time that a barrier is
+ * passed; under the lease, by the end of any store_sync(). Call it before other threads use the
+ * store. */
+void store_keep_sample(struct rekey_store *store, struct sample_keeper keeper);
+
 /* store_sync(), for an output to pass before it shows anything. */
 struct barrier store_barrier(struct rekey_store *store);
 
-/* Visits every durable mapping once, in bounded memory, and none of rekey's own records. */
+/* Visits every durable mapping once, in bounded memory, and none of rekey's own records. It is a
+ * step of the progress, unless the caller has begun one. */
 MUST_USE bool store_scan(struct rekey_store *store, const struct store_visitor *visitor,
                          rekey_error *error);
+
+/* The count of each kind, where that is known without a scan; else `known` is false. */
+MUST_USE bool store_count(struct rekey_store *store, uint64_t counts[KINDS_MAX], bool *known,
+                          rekey_error *error);
+
+/* Scans. An item that is no mapping fails it. */
+MUST_USE bool store_digest(struct rekey_store *store, struct mapping_digest *digest,
+                           rekey_error *error);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/runtime.h"
-#include "store/mapping.h"
+#include "store/sample.h"
 #include "store/settings.h"
 
 struct dynamodb;
@@ -17,7 +17,15 @@ struct store_options {
     struct runtime runtime;
     uuid_source *uuid_source;    /* NULL for uuids_generate() */
     const char *expect_identity; /* refuse any other store */
+    bool salvage;                /* a scan of a folder passes over damage, and gives it as faults */
     bool direct; /* for stress tests: no reading first, no merging of calls, nothing remembered */
+};
+
+/* Who is given the sample of what has been claimed, once that is durable. One thread at a time. */
+struct sample_keeper {
+    bool (*keep)(void *context, const struct settings *settings, const struct claim_sample *sample,
+                 rekey_error *error);
+    void *context;
 };
 
 /* Called on one thread at a time, in no promised order. Returning false ends the scan. */

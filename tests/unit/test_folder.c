@@ -8,7 +8,7 @@
 
 static struct file open_file(const char *path) {
     int folder = open(path, O_RDONLY);
-    return (struct file){openat(folder, MAPPINGS_FILE, O_RDONLY), folder};
+    return (struct file){openat(folder, MAPPINGS_FILE, O_RDONLY), .folder = folder};
 }
 
 struct census {

@@ -59,6 +59,8 @@ static bool report_init_command(struct export *job, rekey_error *error) {
 static bool write_mappings(struct export *job, rekey_error *error) {
     const struct kind *kinds = store_settings(job->store)->kinds;
     const struct mapping *mapping = &job->list.current.mapping;
+    struct progress *progress = job->run->runtime->progress;
+    progress_step(progress, "writing", progress->rows);
     buffer_append_slice(&job->block.plain, CROSSWALK_HEADER);
     while (mapping_list_next(&job->list, error)) {
         if (job->block.plain.size >= BLOCK_BYTES &&
@@ -66,12 +68,13 @@ static bool write_mappings(struct export *job, rekey_error *error) {
             return false;
         crosswalk_append_row(&job->block.plain, &kinds[mapping->kind], mapping);
         job->exported[mapping->kind]++;
+        progress_advance(progress, 1);
     }
     return job->list.ended && output_pack_and_write(job->output, &job->block, error) &&
            output_publish(job->output, error);
 }
 
-static bool conclude(struct export *job, rekey_error *error) {
+static bool conclude(struct export *job, bool salvage, rekey_error *error) {
     struct run_file *file = job->run->list.files.items;
     for (size_t i = 0; i < KINDS_MAX; i++)
         file->rows.written += job->exported[i];
@@ -80,7 +83,9 @@ static bool conclude(struct export *job, rekey_error *error) {
     file->outcome = findings_count(&job->findings) ? OUTCOME_REJECTS : OUTCOME_OK;
     if (findings_count(&job->findings))
         runtime_say(job->run->runtime, "%s",
-                    "the export is incomplete: it lacks those items, which are no mappings");
+                    salvage
+                        ? "the export is incomplete: it lacks what is listed as lost"
+                        : "the export is incomplete: it lacks those items, which are no mappings");
     return report_by_kind(job->run, job->store, "exported", job->exported, error);
 }
 
@@ -98,7 +103,7 @@ bool export_store(struct run *run, const struct store_choice *choice, const char
               run_open_store(run, choice, &job.store, error) && report_init_command(&job, error) &&
               mapping_list_start(&job.list, BY_ID, run, error) &&
               mapping_lists_add_store(&job.list, 1, job.store, &job.findings, error) &&
-              write_mappings(&job, error) && conclude(&job, error);
+              write_mappings(&job, error) && conclude(&job, choice->salvage, error);
     ok = findings_end(&job.findings, ok, error);
     mapping_list_free(&job.list);
     output_block_free(&job.block);

@@ -6,8 +6,13 @@ static bool check_mappings(struct mapping_list *list, struct rekey_store *store,
                            struct findings *findings, rekey_error *error) {
     uint64_t faults = findings_count(findings), checked[KINDS_MAX] = {0};
     const struct mapping *mapping = &list->current.mapping;
+    struct progress *progress = findings->run->runtime->progress;
+    struct mapping_digest digest = {0};
+    progress_step(progress, "checking UUIDs", progress->rows);
     while (mapping_list_next(list, error)) {
         checked[mapping->kind]++;
+        mapping_digest_add(&digest, mapping);
+        progress_advance(progress, 1);
         if (!list->starts_group &&
             !findings_add(findings, error, "in the store, %s serves both %s and %s",
                           uuid_text(&mapping->uuid).text,
@@ -15,7 +20,9 @@ static bool check_mappings(struct mapping_list *list, struct rekey_store *store,
                           mapping_name(store, mapping).text))
             return false;
     }
-    return list->ended && report_by_kind(findings->run, store, "checked", checked, error) &&
+    return list->ended && store_sync(store, error) &&
+           run_report_digest(findings->run, digest, error) &&
+           report_by_kind(findings->run, store, "checked", checked, error) &&
            run_add_section(findings->run, "faults",
                            json_pack("{sI sI}", "bad_items", (json_int_t)faults, "shared_uuids",
                                      (json_int_t)(findings_count(findings) - faults)),

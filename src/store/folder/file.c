@@ -97,6 +97,11 @@ static bool follows(const struct root *root, const struct root *earlier) {
             (root->commit > earlier->commit || root->checksum == earlier->checksum));
 }
 
+bool file_is_behind_witness(const struct file *file, const struct root *root) {
+    struct root witness;
+    return !read_witness(file, &witness, &(rekey_error){0}) || !follows(root, &witness);
+}
+
 static bool read_newest_copy(const struct file *file, struct root *newest, rekey_error *error) {
     *newest = (struct root){0};
     for (uint64_t page = 0; page < ROOT_PAGES; page++) {
@@ -122,11 +127,11 @@ bool file_read_root(const struct file *file, struct root *root, rekey_error *err
         return false;
     if (!follows(&newest, root))
         return FAIL(error, MAPPINGS_FILE " was overwritten while it was in use");
-    if (!follows(&newest, &witness))
+    if (!file->salvaging && !follows(&newest, &witness))
         return FAIL_GONE_BACK(error, MAPPINGS_FILE, WITNESS_FILE);
     if (newest.commit == root->commit)
         return true;
-    if (lseek(file->descriptor, 0, SEEK_END) < offset_of(newest.page_count))
+    if (!file->salvaging && lseek(file->descriptor, 0, SEEK_END) < offset_of(newest.page_count))
         return FAIL_DAMAGED(error, MAPPINGS_FILE " is cut short");
     /* Its writer may not have synced it yet. A file system that is read-only has no need to. */
     if (newest.commit > witness.commit && fdatasync(file->descriptor) != 0 && errno != EROFS &&

@@ -10,8 +10,11 @@
 #define MAPPINGS_FILE "mappings"
 #define WITNESS_FILE "witness"
 
-#define FAIL_DAMAGED(error, what) \
-    FAIL(error, "it is damaged (%s); restore it from a backup, and do not start a new one", what)
+#define FAIL_DAMAGED(error, what)                                                                 \
+    FAIL(error,                                                                                   \
+         "it is damaged (%s); do not start a new one, but move it aside and restore a backup in " \
+         "its place. `rekey export --salvage` saves what it can",                                 \
+         what)
 
 /* For a `file` that is behind what `witness` says of it. */
 #define FAIL_GONE_BACK(error, file, witness)                                                    \
@@ -47,7 +50,8 @@ struct root {
 /* Both descriptors are borrowed. */
 struct file {
     int descriptor;
-    int folder; /* where the witness is; -1 while the file is a draft */
+    int folder;     /* where the witness is; -1 while the file is a draft */
+    bool salvaging; /* so any sound root will do */
 };
 
 /* All but its `file_id`. */
@@ -59,6 +63,9 @@ MUST_USE bool file_read_root(const struct file *file, struct root *root, rekey_e
 /* Quick answers, for which false means only that file_read_root() must decide. */
 bool file_root_is_newest(const struct file *file, const struct root *root);
 bool file_has_reached(const struct file *file, const struct root *root);
+
+/* For a salvage, to which file_read_root() gives such a root. */
+bool file_is_behind_witness(const struct file *file, const struct root *root);
 
 /* Makes the pages that were written durable, and then `root`, as the next commit. */
 MUST_USE bool file_commit(const struct file *file, struct root *root, rekey_error *error);

@@ -59,6 +59,7 @@ static bool open_mappings_file(struct folder_store *store, rekey_error *error) {
         return FAIL_ERRNO(error, "cannot open " MAPPINGS_FILE);
     if (finder_create(file, &store->finder, error) &&
         writer_create(file, denial, store->finder, store->options, &store->writer, error)) {
+        store->backend.format = FOLDER_FORMAT;
         store->is_current = true;
         return true;
     }
@@ -180,18 +181,37 @@ static bool visit_known_kind(void *context, const struct mapping *mapping, rekey
     return check->visitor->mapping(check->visitor->context, mapping, error);
 }
 
+static bool pass_on_fault(void *context, const char *problem, rekey_error *error) {
+    const struct store_visitor *visitor = ((struct kind_check *)context)->visitor;
+    return visitor->fault(visitor->context, problem, error);
+}
+
 static bool scan(struct backend *backend, const struct settings *settings,
                  const struct store_visitor *visitor, rekey_error *error) {
     struct folder_store *store = store_of(backend);
     struct kind_check check = {settings, visitor};
-    struct store_visitor checking = {.mapping = visit_known_kind, .context = &check};
+    struct store_visitor checking = {visit_known_kind, pass_on_fault, &check};
+    struct salvage salvage = {settings, &checking};
+    const struct stop *stop = store->options->runtime.stop;
+    bool salvaging = store->options->salvage;
     if (!look_for_current(store, error))
         return false;
     if (!store->is_current)
-        return format1_scan(&store->old, &checking, store->options->runtime.stop, error);
+        return salvaging ? format1_salvage(&store->old, &salvage, stop, error)
+                         : format1_scan(&store->old, &checking, stop, error);
     struct root root;
     return finder_refresh(store->finder, &root, error) &&
-           scan_mappings(&store->file, root, &checking, store->options->runtime.stop, error);
+           (salvaging ? scan_salvage(&store->file, root, &salvage, stop, error)
+                      : scan_mappings(&store->file, root, &checking, stop, error));
+}
+
+static bool count_kinds(struct backend *backend, uint64_t counts[KINDS_MAX], bool *known,
+                        rekey_error *error) {
+    struct folder_store *store = store_of(backend);
+    struct root root;
+    *known = store->is_current;
+    return !*known || (finder_refresh(store->finder, &root, error) &&
+                       scan_counts(&store->file, root, counts, error));
 }
 
 static bool destroy(struct backend *backend, rekey_error *error) {
@@ -223,6 +243,7 @@ static const struct backend_calls CALLS = {.read_settings = read_settings,
                                            .sync = sync_claims,
                                            .check_in_place = check_in_place,
                                            .scan = scan,
+                                           .count = count_kinds,
                                            .destroy = destroy,
                                            .close = close_store};
 
@@ -316,13 +337,13 @@ bool folder_store_open(const char *path, enum store_mode mode, const struct stor
     struct folder_store *store = malloc(sizeof *store);
     if (!store)
         return FAIL_MEMORY(error);
-    *store = (struct folder_store){.backend.calls = &CALLS,
+    *store = (struct folder_store){.backend = {&CALLS, .format = 1},
                                    .path = path,
                                    .origin = -1,
                                    .options = options,
-                                   .old = {-1, -1},
+                                   .old = {-1, -1, options->salvage},
                                    .opening = PTHREAD_MUTEX_INITIALIZER,
-                                   .file = {-1, -1}};
+                                   .file = {-1, -1, options->salvage}};
     bool made = make_folder(path, mode, error);
     if (made && open_folder(store, error) && open_files(store, mode, error)) {
         *backend = &store->backend;

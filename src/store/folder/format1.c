@@ -55,6 +55,14 @@ bool format1_find(const struct format1 *store, struct mapping *mappings, size_t 
     return ok;
 }
 
+/* The mapping borrows `key`, into which the record's is copied. */
+static struct mapping mapping_of_record(struct lmdb_record record, char key[KEY_MAX_SIZE]) {
+    struct mapping mapping = mapping_from_key(memcpy(key, record.key.data, record.key.size));
+    mapping.state = MAPPING_FOUND;
+    memcpy(&mapping.uuid, record.content.data, sizeof mapping.uuid);
+    return mapping;
+}
+
 static bool visit_records(struct lmdb_cursor *cursor, const struct store_visitor *visitor,
                           const struct stop *stop, rekey_error *error) {
     struct lmdb_record record;
@@ -63,10 +71,8 @@ static bool visit_records(struct lmdb_cursor *cursor, const struct store_visitor
     uint64_t expected = cursor->meta.main.records, visited = 0;
     for (; record.key.data; visited++) {
         char last[KEY_MAX_SIZE];
-        struct slice key = {memcpy(last, record.key.data, record.key.size), record.key.size};
-        struct mapping mapping = mapping_from_key(last);
-        mapping.state = MAPPING_FOUND;
-        memcpy(&mapping.uuid, record.content.data, sizeof mapping.uuid);
+        struct mapping mapping = mapping_of_record(record, last);
+        struct slice key = {last, record.key.size};
         if ((visited && !visitor->mapping(visitor->context, &mapping, error)) ||
             !stop_check(stop, error) || !lmdb_next(cursor, key, &record, error))
             return false;
@@ -79,6 +85,46 @@ bool format1_scan(const struct format1 *store, const struct store_visitor *visit
                   const struct stop *stop, rekey_error *error) {
     struct lmdb_cursor cursor = {.store = store};
     bool ok = visit_records(&cursor, visitor, stop, error);
+    lmdb_close(&cursor);
+    return ok;
+}
+
+static bool salvage_records(struct lmdb_cursor *cursor, const struct salvage *salvage,
+                            const struct stop *stop, rekey_error *error) {
+    struct lmdb_record record;
+    if (!lmdb_open(cursor, &record, error))
+        return false;
+    char last[KEY_MAX_SIZE] = {0}; /* the settings' */
+    bool lost = false, any_lost = false;
+    for (uint64_t visited = 0; stop_check(stop, error);) {
+        if (!lmdb_next(cursor, (struct slice){last, key_size(last)}, &record, error)) {
+            if (cursor->outdated)
+                return false;
+            lost = any_lost = true;
+            continue;
+        }
+        if (lost && !salvage_report_loss(salvage, "any mappings", visited ? last : NULL,
+                                         record.key.data, error))
+            return false;
+        lost = false;
+        if (!record.key.data)
+            return any_lost || visited + 1 >= cursor->meta.main.records ||
+                   salvage_report_loss(salvage, "some mappings", NULL, NULL, error);
+        struct mapping mapping = mapping_of_record(record, last);
+        if (!salvage->visitor->mapping(salvage->visitor->context, &mapping, error))
+            return false;
+        visited++;
+    }
+    return false;
+}
+
+bool format1_salvage(const struct format1 *store, const struct salvage *salvage,
+                     const struct stop *stop, rekey_error *error) {
+    struct format1 strict = {store->data, .folder = store->folder};
+    struct lmdb_cursor cursor = {.store = store};
+    bool ok = (format1_count(&strict, &(uint64_t){0}, error) ||
+               salvage_report_loss(salvage, "the latest mappings, anywhere", NULL, NULL, error)) &&
+              salvage_records(&cursor, salvage, stop, error);
     lmdb_close(&cursor);
     return ok;
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "store/folder/lmdb_reader.h"
-#include "store/types.h"
+#include "store/folder/salvage.h"
 
 /* Replaces `text`. Gives revision 0 if the first `init` was cut short. */
 MUST_USE bool format1_read_settings(const struct format1 *store, uint64_t *revision,
@@ -17,6 +17,10 @@ MUST_USE bool format1_find(const struct format1 *store, struct mapping *mappings
 /* Fails unless it finds as many sound records, in order, as the store should have. */
 MUST_USE bool format1_scan(const struct format1 *store, const struct store_visitor *visitor,
                            const struct stop *stop, rekey_error *error);
+
+/* Visits every sound record that can be reached, and reports the gaps. */
+MUST_USE bool format1_salvage(const struct format1 *store, const struct salvage *salvage,
+                              const struct stop *stop, rekey_error *error);
 
 /* The two below are only for the holder of FORMAT1_LOCK_FILE. */
 

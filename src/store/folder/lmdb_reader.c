@@ -62,7 +62,7 @@ static bool cursor_start(struct lmdb_cursor *cursor, rekey_error *error) {
     cursor->outdated = false;
     if (!read_meta(cursor->store, &cursor->meta, error))
         return false;
-    if (cursor->meta.main.records < tally)
+    if (cursor->meta.main.records < tally && !cursor->store->salvaging)
         return FAIL_GONE_BACK(error, FORMAT1_DATA_FILE, FORMAT1_TALLY_FILE);
     /* The tally follows the sync. */
     if (cursor->meta.main.records > tally && fdatasync(cursor->store->data) != 0 &&
@@ -104,13 +104,14 @@ static bool load_page(struct lmdb_cursor *cursor, size_t depth, uint64_t number,
     level->index = 0;
     if (level->count && page->number == number)
         return true;
+    level->count = 0;
     if (!read_current(cursor, page, size, number * size, error))
         return false;
+    if (page->number != number || page->index_end <= sizeof *page + 1 || page->index_end > size ||
+        page->flags != (is_leaf(cursor, depth) ? LMDB_LEAF : LMDB_BRANCH))
+        return fail_malformed(error);
     level->count = (page->index_end - sizeof *page) / sizeof(uint16_t);
-    return (page->number == number && page->index_end > sizeof *page + 1 &&
-            page->index_end <= size &&
-            page->flags == (is_leaf(cursor, depth) ? LMDB_LEAF : LMDB_BRANCH)) ||
-           fail_malformed(error);
+    return true;
 }
 
 /* `rest` is what follows the key in the page. */
@@ -162,7 +163,7 @@ static bool read_record(struct lmdb_cursor *cursor, size_t index, struct lmdb_re
 static bool search_page(struct lmdb_cursor *cursor, size_t depth, struct slice sought,
                         rekey_error *error) {
     struct lmdb_level *level = &cursor->levels[depth];
-    for (size_t count = level->count; count > 1; count -= count / 2) {
+    for (size_t count = sought.size ? level->count : 0; count > 1; count -= count / 2) {
         size_t middle = level->index + count / 2;
         struct lmdb_node node;
         struct lmdb_record record;
@@ -222,7 +223,7 @@ bool lmdb_next(struct lmdb_cursor *cursor, struct slice last, struct lmdb_record
 }
 
 bool lmdb_open(struct lmdb_cursor *cursor, struct lmdb_record *record, rekey_error *error) {
-    if (!cursor_start(cursor, error) || !lmdb_seek(cursor, SETTINGS_KEY, record, error))
+    if (!cursor_start(cursor, error) || !lmdb_seek(cursor, SLICE(""), record, error))
         return false;
     bool never_initialised = !cursor->meta.main.records && !record->key.data &&
                              faccessat(cursor->store->folder, FORMAT1_MARKER_FILE, F_OK, 0) != 0;

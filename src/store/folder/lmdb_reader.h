@@ -25,6 +25,7 @@
 struct format1 {
     int data; /* -1 if there is no such store */
     int folder;
+    bool salvaging; /* so the tally is not held against it */
 };
 
 #define SETTINGS_KEY SLICE("\0\0\0\0")
@@ -96,7 +97,8 @@ MUST_USE bool lmdb_open(struct lmdb_cursor *cursor, struct lmdb_record *record, 
 MUST_USE bool lmdb_seek(struct lmdb_cursor *cursor, struct slice sought, struct lmdb_record *record,
                         rekey_error *error);
 
-/* The record after that of `last`, which the cursor is at. */
+/* The record after that of `last`, which the cursor is at. After damage, the next call goes on
+ * behind it. */
 MUST_USE bool lmdb_next(struct lmdb_cursor *cursor, struct slice last, struct lmdb_record *record,
                         rekey_error *error);
 

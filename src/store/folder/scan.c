@@ -3,7 +3,10 @@
  * that was there at the start can be missed. */
 #include "store/folder/scan.h"
 
+#include "base/text.h"
 #include "store/folder/node.h"
+
+#include <stdio.h>
 
 struct scan {
     const struct file *file;
@@ -80,4 +83,69 @@ bool scan_mappings(const struct file *file, struct root root, const struct store
             return false;
     return (scan.visited >= expected || FAIL_DAMAGED(error, "some mappings cannot be reached")) &&
            check_free_pages(file, &root, error);
+}
+
+/* ---- Salvaging ---- */
+
+/* The page covers the keys from `from` to `to`. */
+static bool salvage_page(struct scan *scan, const struct salvage *salvage, struct link link,
+                         size_t level, const char *from, const char *to, rekey_error *error) {
+    struct node node;
+    if (!node_read(scan->file, link, level, &node, error)) {
+        char what[sizeof(struct short_text) + sizeof " mappings"];
+        snprintf(what, sizeof what, "%s mapping%s", grouped(link.mappings).text,
+                 plural(link.mappings));
+        return salvage_report_loss(salvage, what, from, to, error);
+    }
+    bool ok = stop_check(scan->stop, error);
+    for (size_t i = 0; ok && i < node.count; i++) {
+        const char *entry = node_entry(&node, i);
+        const char *next = i + 1 < node.count ? node_entry(&node, i + 1) : to;
+        ok = level ? salvage_page(scan, salvage, entry_link(entry), level - 1, entry, next, error)
+                   : visit_group(scan, entry, error);
+    }
+    return ok;
+}
+
+bool scan_salvage(const struct file *file, struct root root, const struct salvage *salvage,
+                  const struct stop *stop, rekey_error *error) {
+    struct scan scan = {file, salvage->visitor, .stop = stop};
+    return (!file_is_behind_witness(file, &root) ||
+            salvage_report_loss(salvage, "the latest mappings, anywhere", NULL, NULL, error)) &&
+           (!root.tree.page ||
+            salvage_page(&scan, salvage, root.tree, root.height, NULL, NULL, error));
+}
+
+/* ---- Counting ---- */
+
+/* No key in the page is beyond the kind `last_kind`. */
+static bool count_page(const struct file *file, struct link link, size_t level, size_t last_kind,
+                       uint64_t counts[KINDS_MAX], rekey_error *error) {
+    struct node node;
+    bool ok = node_read(file, link, level, &node, error);
+    for (size_t i = 0; ok && i < node.count; i++) {
+        const char *entry = node_entry(&node, i);
+        size_t kind = mapping_from_key(entry).kind;
+        size_t next =
+            i + 1 < node.count ? mapping_from_key(node_entry(&node, i + 1)).kind : last_kind;
+        if (kind >= KINDS_MAX)
+            return FAIL_DAMAGED(error, "a page is malformed");
+        if (level && kind != next)
+            ok = count_page(file, entry_link(entry), level - 1, next, counts, error);
+        else
+            counts[kind] +=
+                level ? entry_link(entry).mappings : members_count(group_members(entry));
+    }
+    return ok;
+}
+
+bool scan_counts(const struct file *file, struct root root, uint64_t counts[KINDS_MAX],
+                 rekey_error *error) {
+    /* Kind 0 sorts last. */
+    while (root.tree.page && !count_page(file, root.tree, root.height, 0, counts, error)) {
+        memset(counts, 0, KINDS_MAX * sizeof *counts);
+        if (!catch_up(file, &root, error))
+            return false;
+    }
+    return true;
 }

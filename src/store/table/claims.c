@@ -14,6 +14,7 @@ struct claiming {
     bool candidates_given;     /* so they may be in the table already, unlike random ones */
     unsigned forgettings;      /* the cache's, as of the last reading */
     size_t next;
+    size_t passed; /* for the progress: those that are settled, or whose put has begun */
 };
 
 /* What a task knows, in its `index`. */
@@ -36,8 +37,9 @@ static bool settings_outdated(const struct claiming *claiming) {
 /* ---- Reading first ---- */
 
 static bool read_every(struct claiming *claiming, size_t stride, rekey_error *error) {
-    return table_store_read(claiming->table, claiming->settings, claiming->mappings,
-                            claiming->count, stride, claiming->candidates_given, error);
+    return table_store_read(
+        claiming->table, claiming->settings, claiming->mappings, claiming->count, stride,
+        claiming->candidates_given ? READ_BEFORE_PUTS : READ_TO_SPARE_PUTS, error);
 }
 
 /* A read costs a tenth of a put, and writes are what gets throttled. So reading is given up only
@@ -66,6 +68,7 @@ static bool choose_next(struct claiming *claiming, struct mapping **chosen, reke
         struct mapping *mapping = &claiming->mappings[claiming->next++];
         if (mapping_settled(mapping))
             continue;
+        progress_reach(claiming->passed++, claiming->count);
         bool mine = true;
         if (cache) {
             if (!table_store_watch_settings(claiming->table, error))
@@ -150,6 +153,7 @@ static bool take_reply(void *context, struct dynamodb_task *task,
 static bool put_unsettled(struct claiming *claiming, rekey_error *error) {
     struct dynamodb_work work = {start_put, take_reply, end_put, .context = claiming};
     claiming->next = 0;
+    claiming->passed = claiming->count - count_unsettled(claiming);
     return mappings_propose(claiming->mappings, claiming->count,
                             claiming->table->options->uuid_source, error) &&
            dynamodb_run(claiming->table->backend.dynamodb, &work, error);

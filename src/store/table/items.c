@@ -1,9 +1,14 @@
-/* How mappings look in the table. Other services rely on this layout. */
-#include "store/table/table_store.h"
+#include "store/table/items.h"
 
-#include "base/text.h"
-
+#include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
+
+struct short_text settings_key(uint64_t revision) {
+    struct short_text key;
+    snprintf(key.text, sizeof key.text, OWN_PREFIX SETTINGS "#%" PRIu64, revision);
+    return key;
+}
 
 struct slice item_key_of(const struct settings *settings, const struct mapping *mapping,
                          struct item_key *room) {

@@ -2,7 +2,8 @@
 
 #include "base/clock.h"
 #include "base/threads.h"
-#include "store/table/table_store.h"
+#include "store/backend.h"
+#include "store/table/items.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -18,7 +19,7 @@
 #define LOOK_SECONDS 0.25
 
 struct lease {
-    struct dynamodb *client;
+    struct dynamodb *client; /* its own, so that it never waits behind the claims */
     rekey_uuid holder;
     _Atomic uint64_t beats;
     _Atomic double sure_until;
@@ -28,7 +29,7 @@ struct lease {
     atomic_bool releasing;
 };
 
-/* Consumes `item` and `values`. It is not paced, since it must not wait behind the claims. */
+/* Consumes `item` and `values`. */
 static bool put_if(struct lease *lease, json_t *item, const char *condition, json_t *values,
                    struct dynamodb_patience patience, bool *won, rekey_error *error) {
     json_t *body =
@@ -134,8 +135,10 @@ bool lease_take(struct dynamodb *client, struct lease **taken, rekey_error *erro
     struct lease *lease = malloc(sizeof *lease);
     if (!lease)
         return FAIL_MEMORY(error);
-    *lease = (struct lease){client, uuid_text(&holder), .monitor = MONITOR_INIT};
-    if (!acquire(lease, error) || !thread_start(&lease->thread, keep_beating, lease, error)) {
+    *lease = (struct lease){.holder = uuid_text(&holder), .monitor = MONITOR_INIT};
+    if (!dynamodb_open(dynamodb_table(client), dynamodb_runtime(client), &lease->client, error) ||
+        !acquire(lease, error) || !thread_start(&lease->thread, keep_beating, lease, error)) {
+        dynamodb_close(lease->client);
         free(lease);
         return false;
     }
@@ -156,5 +159,6 @@ void lease_release(struct lease *lease) {
                                          .grace_seconds = BEAT_SECONDS};
     put_if(lease, item_key_json(LEASE_KEY), HOLDER " = :me", own_values(lease), patience,
            &(bool){false}, &(rekey_error){0});
+    dynamodb_close(lease->client);
     free(lease);
 }

@@ -7,10 +7,11 @@
 struct reading {
     struct dynamodb *client;
     const struct settings *settings;
-    bool consistent;
+    bool consistent, misses_are_final;
     struct mapping **wanted;
     size_t count;
     size_t asked;
+    size_t settled, total, batches_begun, batches_ended; /* for the progress */
 };
 
 static int compare(const struct mapping *a, const struct mapping *b) {
@@ -37,6 +38,7 @@ static bool start_batch(void *context, struct dynamodb_task *task, rekey_error *
     struct reading *reading = context;
     if (reading->asked == reading->count)
         return true;
+    reading->batches_begun++;
     json_t *keys = json_array();
     do {
         const struct mapping *mapping = reading->wanted[reading->asked];
@@ -78,8 +80,16 @@ static bool take_item(struct reading *reading, const json_t *item, rekey_error *
          i < reading->count && !compare(reading->wanted[i], &found); i++) {
         reading->wanted[i]->uuid = found.uuid;
         reading->wanted[i]->state = MAPPING_FOUND;
+        reading->settled++;
     }
     return true;
+}
+
+static void show_progress(const struct reading *reading) {
+    size_t answered = reading->asked * reading->batches_ended / reading->batches_begun;
+    progress_reach(reading->misses_are_final ? reading->total - reading->count + answered
+                                             : reading->settled,
+                   reading->total);
 }
 
 static bool take_batch(void *context, struct dynamodb_task *task,
@@ -97,6 +107,8 @@ static bool take_batch(void *context, struct dynamodb_task *task,
     /* These were not looked at, so they are not misses. */
     json_t *left = json_object_get(
         json_object_get(json_object_get(reply->json, "UnprocessedKeys"), table), "Keys");
+    reading->batches_ended += !json_array_size(left);
+    show_progress(reading);
     if (!json_array_size(left))
         return true;
     dynamodb_retry(task,
@@ -106,15 +118,21 @@ static bool take_batch(void *context, struct dynamodb_task *task,
 }
 
 bool table_store_read(struct table_store *table, const struct settings *settings,
-                      struct mapping *mappings, size_t count, size_t stride, bool consistent,
-                      rekey_error *error) {
-    struct reading reading = {table->backend.dynamodb, settings, consistent,
+                      struct mapping *mappings, size_t count, size_t stride,
+                      enum read_purpose purpose, rekey_error *error) {
+    struct reading reading = {table->backend.dynamodb,
+                              settings,
+                              purpose != READ_TO_SPARE_PUTS,
+                              purpose == READ_TO_ANSWER,
+                              .total = count,
                               .wanted = calloc(count / stride + 1, sizeof(struct mapping *))};
     if (!reading.wanted)
         return FAIL_MEMORY(error);
-    for (size_t i = 0, unsettled = 0; i < count; i++)
+    size_t unsettled = 0;
+    for (size_t i = 0; i < count; i++)
         if (!mapping_settled(&mappings[i]) && unsettled++ % stride == 0)
             reading.wanted[reading.count++] = &mappings[i];
+    reading.settled = count - unsettled;
     qsort(reading.wanted, reading.count, sizeof(struct mapping *), compare_pointed);
 
     struct dynamodb_work work = {.start = start_batch, .reply = take_batch, .context = &reading};

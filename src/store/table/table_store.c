@@ -3,18 +3,9 @@
 
 #include "base/clock.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 
-#define SETTINGS "settings"
 #define WATCH_SECONDS 5
-
-static struct short_text settings_key(uint64_t revision) {
-    struct short_text key;
-    snprintf(key.text, sizeof key.text, OWN_PREFIX SETTINGS "#%" PRIu64, revision);
-    return key;
-}
 
 static void note_revision(struct table_store *table, uint64_t revision) {
     uint64_t seen = table->newest_revision;
@@ -94,7 +85,7 @@ static bool find(struct backend *backend, const struct settings *settings, struc
     bool direct = table->options->direct;
     if (!direct)
         cache_recall(&table->cache, mappings, count);
-    return table_store_read(table, settings, mappings, count, 1, true, error) &&
+    return table_store_read(table, settings, mappings, count, 1, READ_TO_ANSWER, error) &&
            (direct || cache_remember(&table->cache, mappings, count, error));
 }
 
@@ -143,6 +134,7 @@ static const struct backend_calls calls = {.read_settings = read_settings,
                                            .sync = sync_claims,
                                            .check_in_place = check_in_place,
                                            .scan = table_store_scan,
+                                           .protect = table_store_protect,
                                            .check_adoption = check_adoption,
                                            .destroy = destroy,
                                            .close = close_table};
