@@ -52,21 +52,36 @@ def test_the_package_serves_a_user_and_a_programmer(home, rekey):
     blocks = dict(re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/library.md").read_text(), re.S))
     (home / "example.c").write_text(blocks["c"])
     (home / "CMakeLists.txt").write_text(blocks["cmake"])
-    shutil.copy(ROOT / "data/orders.csv", home)
+    shutil.copytree(ROOT / "data", home / "data")
     job = f"""{blocks["sh"]}
         cmake -G Ninja -B built -DCMAKE_PREFIX_PATH={prefix} >&2 && cmake --build built >&2
         built/example ./ids 10001
-        rekey translate orders.csv --store ./ids --id order=order_id -o new.csv"""
+        rekey init --store ./ids --kind invoice:integer --scoped invoice >&2
+        rekey run data/job.yml --store ./ids"""
     not_root = {"user": "nobody", "extra_groups": []} if os.geteuid() == 0 else {}
     _, by_pkg_config, by_cmake = shell(job, home, env, **not_root).split()
     assert UUID4.fullmatch(by_pkg_config)
-    assert (home / "new.csv").read_text().splitlines()[1].startswith(by_cmake + ",")
+    assert (home / "out/orders.csv").read_text().splitlines()[1].startswith(by_cmake + ",")
 
 
 def completions(*words):
     script = f"""source {BUILD}/rekey.bash; COMP_WORDS=(rekey {" ".join(map(repr, words))})
         COMP_CWORD={len(words)}; _rekey; echo "${{COMPREPLY[@]}}" """
     return set(shell(script, BUILD).split())
+
+
+def test_the_page_of_options_is_up_to_date():
+    assert shell("./describe markdown", BUILD) == (ROOT / "docs/options.md").read_text()
+
+
+def test_every_link_in_the_manual_leads_somewhere():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for name, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / name if name else page
+            assert target.exists(), f"{page.name}: {name}"
+            titles = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else [""]
+            anchors = [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
+            assert anchor in anchors, f"{page.name}: {name}#{anchor}"
 
 
 def test_help_manual_and_completion_agree(rekey):

@@ -6,7 +6,7 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 # Debian's and Ubuntu's names.
 readonly BUILD_PACKAGES=(
     gcc libc6-dev cmake ninja-build pkg-config libcsv-dev libcurl4-openssl-dev libpopt-dev
-    libjansson-dev liblmdb-dev libpcre2-dev libsimde-dev libssl-dev libunistring-dev libxxhash-dev libyaml-dev uuid-dev
+    libjansson-dev libpcre2-dev libsimde-dev libssl-dev libunistring-dev libxxhash-dev libyaml-dev uuid-dev
     libarchive-dev libexpat1-dev libisal-dev libzstd-dev zlib1g-dev
 )
 

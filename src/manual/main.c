@@ -1,4 +1,5 @@
-/* A build tool: prints the manual page or the bash completion, from the tables that --help uses. */
+/* A build tool: prints the manual page, docs/options.md or the bash completion, from the tables
+ * that --help uses. */
 #include "cli/help.h"
 #include "rewrite/doubts.h"
 
@@ -98,11 +99,54 @@ static void print_completion(void) {
          "complete -o default -F _rekey rekey");
 }
 
+/* In a table, a bar would end the cell. */
+static void print_markdown(const char *text) {
+    for (; *text; text++)
+        printf(strchr("|*_<\\", *text) ? "\\%c" : "%c", *text);
+}
+
+static void print_commands_with(enum option_id option) {
+    const char *separator = "";
+    for (const struct command *const *command = COMMANDS; *command; command++) {
+        for (const enum option_id *id = (*command)->options; *id; id++) {
+            if (*id == option) {
+                printf("%s%s", separator, (*command)->name);
+                separator = ", ";
+            }
+        }
+    }
+    fputs(*separator ? "" : "a job file only", stdout);
+}
+
+static void print_reference(void) {
+    puts("# Options\n\nThis page is made from the table that `--help` uses: "
+         "`build/release/describe markdown`.\n\n```");
+    for (const struct command *const *command = COMMANDS; *command; command++)
+        printf("rekey %s %s\n", (*command)->name, (*command)->synopsis);
+    puts("```\n\n| Option | Meaning | Commands |\n|---|---|---|");
+    for (enum option_id id = OPTIONS_END + 1; id < OPTION_HELP; id++) {
+        const struct option_spec *spec = &OPTIONS[id];
+        if (spec->letter)
+            printf("| `-%c`, `--%s`", spec->letter, spec->name);
+        else
+            printf("| `--%s`", spec->name);
+        fputs(spec->value ? " " : "", stdout);
+        print_markdown(spec->value ? spec->value : "");
+        fputs(" | ", stdout);
+        print_markdown(spec->help);
+        fputs(" | ", stdout);
+        print_commands_with(id);
+        puts(" |");
+    }
+}
+
 int main(int argc, char **argv) {
     if (argc == 2 && strcmp(argv[1], "man") == 0)
         print_manual();
     else if (argc == 2 && strcmp(argv[1], "bash") == 0)
         print_completion();
+    else if (argc == 2 && strcmp(argv[1], "markdown") == 0)
+        print_reference();
     else
         return EXIT_USAGE;
     rekey_error error;
