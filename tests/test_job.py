@@ -294,3 +294,13 @@ def test_a_file_beside_its_own_archive_is_not_told_to_give_the_folder(rekey):
     for name in "a.csv", "a.csv.bz2":
         rekey.write(f"in/{name}", "id\n71\n")
     assert "rename" in rekey("translate", "in", *ORDER, "--out-dir", "out", code=2).stderr
+
+
+def test_the_way_back_does_not_decode_a_translation_again(rekey):
+    rekey.write("in/a.csv", "id,town\n1,Köln\nTotal,\n".encode("latin-1"))
+    text = FOLDERS + "encoding: latin1\nskip-footer: 1\n" + TABLE
+    run_job(rekey, text)
+    run_job(rekey, text + "reverse: true", "--input", "out", "--out-dir", "back")
+    assert rekey.read("back/a.csv").decode() == "id,town\n1,Köln\n"
+    command = "translate", "--reverse", "out/a.csv", *ORDER, "-o", "-", "--encoding", "latin1"
+    assert "garbled" in rekey(*command, code=2).stderr

@@ -102,6 +102,10 @@ bool arguments_parse(struct arguments *arguments, int count, char **words,
     if (!take_words(arguments, count, words, &grammar, error))
         return false;
     arguments->runtime.limits = limits_with_defaults(arguments->runtime.limits);
+    if (arguments->columns.reverse && arguments->run.reading.encoding)
+        return FAIL_AS(error, REKEY_USAGE,
+                       "--reverse takes no --encoding: a translation is converted already, and its "
+                       "other cells would be garbled");
     memcpy(arguments->fixed, arguments->given, sizeof arguments->fixed);
     return arguments->help || arguments_check(arguments, error);
 }

@@ -118,15 +118,19 @@ static bool take_layer(struct job_file *file, struct arguments *layer, const yam
     return ok && (arguments_check(layer, error) || yaml_blame(&file->yaml, mapping, error));
 }
 
+/* A translation is in UTF-8, and lacks the footer and the bad rows of its source. */
+static void read_as_translated(struct run_options *options) {
+    options->reading.encoding = NULL;
+    options->reading.skip_footer = 0;
+    options->expected_rows.given = false;
+}
+
 static bool take_load(struct job_file *file, const struct arguments *table,
                       const yaml_node_t *mapping, enum load_step step, struct job_load *load,
                       rekey_error *error) {
     struct arguments layer = arguments_inherit(table);
-    /* A translation is in UTF-8, and lacks the footer and the bad rows. All of it is loaded. */
-    layer.run.reading.encoding = NULL;
-    layer.run.reading.skip_footer = 0;
-    layer.run.expected_rows.given = false;
-    layer.run.shard = (struct shard){0};
+    read_as_translated(&layer.run);
+    layer.run.shard = (struct shard){0}; /* all of it is loaded */
     if (!take_layer(file, &layer, mapping, &LOAD, NULL, error))
         return false;
     *load = (struct job_load){true, load_request_from(&layer, step == LOAD_ORDERS), layer.run};
@@ -142,6 +146,8 @@ static bool take_table(struct job_file *file, const struct arguments *top,
     if (!layer.files.count)
         return YAML_FAIL(&file->yaml, mapping, error,
                          "a table needs `files`, such as \"**/orders*.csv\"");
+    if (layer.columns.reverse)
+        read_as_translated(&layer.run);
     *table = (struct job_table){layer.files, layer.columns, .options = layer.run};
     /* The way back gives legacy IDs, which have no place in an orders table. */
     for (enum load_step step = 0; step < LOAD_STEPS && !layer.columns.reverse; step++)
