@@ -234,7 +234,7 @@ static bool visit_note(struct path *path, set_aside_visitor *visit, void *contex
         .header_digest = (uint64_t)json_integer_value(json_object_get(head, "header_digest")),
         .input = text_of(json_object_get(head, "input")),
         .store = {text_of(json_object_get(head, "store")),
-                  text_of(json_object_get(head, "identity"))},
+                  .expect_identity = text_of(json_object_get(head, "identity"))},
         .delimiter = (char)json_integer_value(json_object_get(head, "delimiter")),
         .quoting = {.no_quotes = json_is_true(json_object_get(head, "no-quotes")),
                     .backslash = json_is_true(json_object_get(head, "backslash"))},
