@@ -99,3 +99,12 @@ def test_no_part_is_written_into_the_store(rekey, identity):
     rekey("backup", "-o", "store/mappings", code=2)
     rekey("export", "--out-dir", "parts", code=2)
     rekey("verify")
+
+
+@pytest.mark.parametrize("output", [("-o", "seed.json"), ("--out-dir", "parts")])
+def test_an_export_that_is_refused_says_so_in_its_report(rekey, output):
+    rekey("init")
+    rekey(*SEED, *output, "--report", "r.json", code=1)
+    report = json.loads(rekey.read("r.json"))
+    assert report["status"] == "failed" and "rekey freeze" in report["error"]
+    assert not (rekey.folder / output[1]).exists()

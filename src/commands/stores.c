@@ -33,19 +33,7 @@ bool run_open_store(struct run *run, const struct store_choice *choice, struct r
     return !choice->may_create || landmarks_check(run, choice->location, *store, error);
 }
 
-static void confirm_store(struct run *run, struct rekey_store *store) {
-    struct file_range files = file_list_all(&run->list);
-    struct run_file *file = files.begin;
-    while (file < files.end && file->outcome != OUTCOME_OK && file->outcome != OUTCOME_REJECTS)
-        file++;
-    rekey_error failure;
-    if (file < files.end && !run->halted && !store_sync(store, &failure))
-        run_file_failed(file, run->runtime, &failure);
-}
-
 void run_close_store(struct run *run, struct rekey_store *store) {
-    if (store && (run->options->dry_run || run->list.reads_outputs))
-        confirm_store(run, store);
     meter_watch(&run->meter, NULL);
     store_close(store);
 }

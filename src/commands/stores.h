@@ -23,6 +23,5 @@ MUST_USE bool run_report_store(struct run *run, const char *location, struct rek
 /* Adds the count and digest of all mappings to the report. */
 MUST_USE bool run_report_digest(struct run *run, struct mapping_digest digest, rekey_error *error);
 
-/* A dry run or a check passes no barrier, so this fails it if the store is no longer the one at its
- * location. Accepts NULL. */
+/* Accepts NULL. */
 void run_close_store(struct run *run, struct rekey_store *store);

@@ -142,22 +142,31 @@ static bool create(struct dynamodb *client, const struct table_shape *shape, boo
     return true;
 }
 
-/* ---- Point-in-time recovery ---- */
+/* ---- Protecting ---- */
 
-static const char *until_backups_available(const struct dynamodb_reply *reply) {
-    return refused_as(reply, NO_BACKUPS_YET) ? "backups are not available yet" : NULL;
+static const char *until_ready(const struct dynamodb_reply *reply) {
+    return refused_as(reply, IN_USE)           ? "the table is busy"
+           : refused_as(reply, NO_BACKUPS_YET) ? "backups are not available yet"
+                                               : NULL;
 }
 
 static bool enable_recovery(struct dynamodb *client, rekey_error *error) {
     json_t *body = json_pack("{ss s{sb}}", "TableName", dynamodb_table(client),
                              "PointInTimeRecoverySpecification", "PointInTimeRecoveryEnabled", 1);
     struct dynamodb_message message = {"UpdateContinuousBackups", body,
-                                       .tolerated = {NO_BACKUPS_YET, NOT_EMULATED}};
-    if (carry_out(client, (struct dynamodb_patience){.pending = until_backups_available}, message,
-                  error))
+                                       .tolerated = {NO_BACKUPS_YET, IN_USE, NOT_EMULATED}};
+    if (carry_out(client, (struct dynamodb_patience){.pending = until_ready}, message, error))
         return true;
     error_prefix(error, "the new table has no point-in-time recovery yet: ");
     return false;
+}
+
+bool table_protect(struct dynamodb *client, rekey_error *error) {
+    json_t *body =
+        json_pack("{ss sb}", "TableName", dynamodb_table(client), "DeletionProtectionEnabled", 1);
+    struct dynamodb_message message = {"UpdateTable", body, .tolerated = {IN_USE}};
+    return carry_out(client, (struct dynamodb_patience){.pending = until_ready}, message, error) &&
+           enable_recovery(client, error);
 }
 
 static bool note_item(void *unfinished, const json_t *item, rekey_error *error) {
@@ -268,13 +277,8 @@ bool table_open(struct dynamodb *client, const struct table_shape *shape, enum t
 /* ---- Deleting ---- */
 
 /* After a lost reply, a table that is busy may be busy being deleted, and then goes away. */
-static const char *until_deletable(const struct dynamodb_reply *reply) {
-    return refused_as(reply, IN_USE) ? "the table is busy" : NULL;
-}
-
 bool table_delete(struct dynamodb *client, rekey_error *error) {
-    struct dynamodb_patience patience = {.pending = until_deletable,
-                                         .grace_seconds = DELETION_SECONDS};
+    struct dynamodb_patience patience = {.pending = until_ready, .grace_seconds = DELETION_SECONDS};
     struct dynamodb_message message = {"DeleteTable", just_the_name(client),
                                        .tolerated = {IN_USE, NOT_FOUND}};
     return carry_out(client, patience, message, error);

@@ -34,6 +34,9 @@ struct table_facts {
 MUST_USE bool table_open(struct dynamodb *client, const struct table_shape *shape,
                          enum table_mode mode, struct table_facts *facts, rekey_error *error);
 
+/* Turns on deletion protection and point-in-time recovery, which an import from S3 leaves off. */
+MUST_USE bool table_protect(struct dynamodb *client, rekey_error *error);
+
 /* Works even after the stop is raised. An absent table is no failure. */
 MUST_USE bool table_delete(struct dynamodb *client, rekey_error *error);
 

@@ -120,10 +120,11 @@ bool export_seed(struct run *run, const struct store_choice *choice, struct dest
     run->destination = destination;
     bool ok = run_open_store(run, choice, &job.store, error) &&
               check_frozen(&job, choice->location, error) &&
-              store_digest(job.store, &job.expected, error) &&
-              list_parts(&job, choice->location, error) && write_parts(&job, error) &&
-              run_report_digest(run, job.expected, error) &&
-              report_by_kind(run, job.store, "exported", job.exported, error);
+              store_digest(job.store, &job.expected, error);
+    /* Also after a failure, since only a run that has begun writes a report. */
+    ok = list_parts(&job, choice->location, KEEP_FIRST(ok, error)) && ok &&
+         write_parts(&job, error) && run_report_digest(run, job.expected, error) &&
+         report_by_kind(run, job.store, "exported", job.exported, error);
     output_block_free(&job.block);
     output_close(job.output);
     run_close_store(run, job.store);

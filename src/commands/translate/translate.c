@@ -118,6 +118,9 @@ bool translate_groups(struct run *run, const struct store_choice *store, struct 
     for (size_t i = 0; ok && done_elsewhere && *done_elsewhere && i < count; i++)
         ok = check_other_shards(&translation->rewriting, &groups[i], done_elsewhere, error);
     ok = ok && count_created(translation, error);
+    /* A dry run passes no barrier, which would have noticed that the store was replaced. */
+    if (ok && run->options->dry_run && !run->halted)
+        ok = store_sync(translation->rewriting.store, error);
     forecast_free(&translation->forecast);
     return rewriting_close(&translation->rewriting, groups, count, ok, error);
 }

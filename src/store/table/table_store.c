@@ -126,6 +126,10 @@ static void close_table(struct backend *backend) {
     free(table);
 }
 
+static bool protect(struct backend *backend, rekey_error *error) {
+    return table_protect(backend->dynamodb, error);
+}
+
 static const struct backend_calls calls = {.read_settings = read_settings,
                                            .claim_settings = claim_settings,
                                            .find = find,
@@ -134,7 +138,7 @@ static const struct backend_calls calls = {.read_settings = read_settings,
                                            .sync = sync_claims,
                                            .check_in_place = check_in_place,
                                            .scan = table_store_scan,
-                                           .protect = table_store_protect,
+                                           .protect = protect,
                                            .check_adoption = check_adoption,
                                            .destroy = destroy,
                                            .close = close_table};
