@@ -187,13 +187,13 @@ static bool unpack_block(struct backup_reader *reader, size_t count, struct slic
     for (size_t i = 0; i < count; i++) {
         if (keys.size < KEY_HEAD_SIZE || keys.size < key_size(keys.data))
             return fail_malformed(error);
-        struct mapping *mapping = &reader->mappings.items[i];
-        *mapping = mapping_from_key(keys.data);
-        if (!mapping->id_size || mapping->id_size > ID_MAX_BYTES ||
-            mapping->kind >= reader->settings->kind_count)
+        struct mapping read = mapping_from_key(keys.data), *mapping = &reader->mappings.items[i];
+        if (!read.id_size || read.id_size > ID_MAX_BYTES ||
+            read.kind >= reader->settings->kind_count)
             return fail_malformed(error);
-        keys = slice_from(keys, KEY_HEAD_SIZE + (size_t)mapping->id_size);
-        mapping->state = MAPPING_PROPOSED;
+        keys = slice_from(keys, KEY_HEAD_SIZE + (size_t)read.id_size);
+        *mapping = (struct mapping){
+            .id = read.id, .id_size = read.id_size, .kind = read.kind, .state = MAPPING_PROPOSED};
         memcpy(&mapping->uuid, content.data + i * sizeof(struct uuid), sizeof(struct uuid));
     }
     vector_set_count(&reader->mappings, count);
