@@ -329,6 +329,12 @@ def test_nightly_passes_on_the_exit_code(rekey, nightly):
     nightly("--max-rejects", "1", code=3)
 
 
+def test_nightly_does_not_hide_a_failed_backup_behind_tolerated_rejects(rekey, nightly):
+    rekey.write(f"{FOLDER}/inbox/mon.csv", orders([1]) + b"2\n")
+    (rekey.folder / FOLDER / "work/backup.report.json").mkdir(parents=True)
+    assert "backup.report.json" in nightly("--max-rejects", "1", code=2)
+
+
 def test_nightly_keeps_to_its_store_and_its_inbox(rekey, nightly):
     rekey.write(f"{FOLDER}/inbox/mon.csv", orders([1]))
     nightly(code=1, REKEY_STORE="lost")
