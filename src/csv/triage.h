@@ -8,7 +8,7 @@ struct row_counts {
     uint64_t read, written, rejected, skipped;
 };
 
-/* Leaves `written` out, since that counts only once the job has succeeded. */
+/* Leaves `written` out, since that counts only once the file is done. */
 static inline void row_counts_add_input(struct row_counts *total, struct row_counts part) {
     total->read += part.read;
     total->rejected += part.rejected;

@@ -41,7 +41,7 @@ struct pipeline {
     const struct runtime *runtime;
     struct reader *reader;
     const struct pipeline_stages *stages;
-    void *job;
+    void *context;
     struct chunk_size chunk_size;
     size_t oversize;       /* a chunk above this gives its memory back */
     uint64_t bytes_passed; /* of the input, and shared out among the chunks that were read */
@@ -136,7 +136,7 @@ static bool apply(struct worker *worker, pipeline_stage *stage) {
     struct pipeline *pipeline = worker->pipeline;
     rekey_error error;
     return (stop_check(pipeline->runtime->stop, &error) &&
-            (!stage || stage(pipeline->job, worker->scratch, &worker->chunk, &error))) ||
+            (!stage || stage(pipeline->context, worker->scratch, &worker->chunk, &error))) ||
            fail_chunk(worker, &error);
 }
 
@@ -182,7 +182,7 @@ static void *work(void *context) {
 }
 
 bool pipeline_run(struct pool pool, struct reader *reader, const struct pipeline_stages *stages,
-                  void *job, rekey_error *error) {
+                  void *context, rekey_error *error) {
     size_t workers = pool.threads ? size_min((size_t)pool.threads + SPARE_WORKERS, WORKERS_MAX) : 1;
     size_t bytes = pool.chunk_bytes;
     size_t cells = pool.threads ? size_min(CHUNK_CELLS_MAX, ALL_CELLS / workers) : LONE_CHUNK_CELLS;
@@ -190,7 +190,7 @@ bool pipeline_run(struct pool pool, struct reader *reader, const struct pipeline
         .runtime = pool.runtime,
         .reader = reader,
         .stages = stages,
-        .job = job,
+        .context = context,
         .chunk_size = {bytes ? bytes : size_min(CHUNK_BYTES_MAX, ALL_BYTES / workers),
                        size_max(cells / stages->cells_per_row, 1)},
         .oversize = ALL_OVERSIZE_BYTES / workers,

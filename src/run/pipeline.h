@@ -1,10 +1,10 @@
-/* Takes a file's chunks through a job's stages on a pool of threads, in bounded memory. */
+/* Takes a file's chunks through a command's stages on a pool of threads, in bounded memory. */
 #pragma once
 
 #include "csv/reader.h"
 
-/* Gets the job, the worker's own scratch space, and the chunk. */
-typedef bool pipeline_stage(void *job, void *scratch, const struct csv_chunk *chunk,
+/* Gets the context, the worker's own scratch space, and the chunk. */
+typedef bool pipeline_stage(void *context, void *scratch, const struct csv_chunk *chunk,
                             rekey_error *error);
 
 /* Any stage may be NULL. */
@@ -29,4 +29,4 @@ struct pool {
 /* Makes a pass over the file, and adds to the progress. If several chunks fail, the error is the
  * first one's. */
 MUST_USE bool pipeline_run(struct pool pool, struct reader *reader,
-                           const struct pipeline_stages *stages, void *job, rekey_error *error);
+                           const struct pipeline_stages *stages, void *context, rekey_error *error);
