@@ -47,7 +47,9 @@ static const char *from_job_folder(struct job_file *file, const char *path) {
     struct location location;
     bool is_path = location_parse(path, LOCATION_STDOUT, &location, &(rekey_error){0}) &&
                    location.type == LOCATION_PATH;
-    return is_path && *path && *path != '/'
+    if (strcmp(path, ".") == 0 && path_name(job) > job)
+        path = "";
+    return is_path && *path != '/'
                ? arena_join(&file->paths, slice_between(job, path_name(job)), slice_of(path)).data
                : path;
 }
