@@ -193,3 +193,13 @@ def test_a_dry_run_needs_no_output(rekey):
     rekey.write("in.csv", orders([1]))
     report = json.loads(rekey("translate", "in.csv", *ORDER, "--dry-run", "--report", "-").stdout)
     assert report["ids"]["order"]["created"] == 1 and report["files"][0]["output"] is None
+
+
+def test_a_run_that_began_on_a_frozen_store_creates_nothing_after_a_thaw(rekey):
+    """It has not looked whether the store has gone back in time."""
+    rekey("freeze")
+    process = rekey.start("translate", "-", *ORDER, "-o", "out.csv")
+    wait_until((rekey.folder / ".out.csv.rekey-part").exists)
+    rekey("freeze", "--undo")
+    assert "frozen" in rekey.finish(process, 1, stdin=orders([1])).stderr
+    assert not is_known(rekey, 1)

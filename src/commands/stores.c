@@ -27,7 +27,7 @@ bool run_open_store(struct run *run, const struct store_choice *choice, struct r
         !run_report_store(run, choice->location, *store, error))
         return false;
     /* One that was frozen for a move is rightly behind the store that replaced it. */
-    if (!store_may_create(*store, &(rekey_error){0}))
+    if (store_keep_refusing(*store))
         return true;
     store_keep_sample(*store, landmarks_keeper(run));
     return !choice->may_create || landmarks_check(run, choice->location, *store, error);

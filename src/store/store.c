@@ -18,6 +18,7 @@ struct rekey_store {
     struct backend *backend;
 
     _Atomic(struct settings *) settings;
+    const struct settings *refusing; /* see store_keep_refusing() */
     pthread_mutex_t reloading;
     VECTOR(struct settings *)
     revisions; /* all that were loaded, since callers may still use them */
@@ -277,8 +278,10 @@ bool store_find(struct rekey_store *store, struct mapping *mappings, size_t coun
                    error);
 }
 
-static bool may_create(const struct backend *backend, const struct settings *settings,
+static bool may_create(const struct rekey_store *store, const struct settings *settings,
                        rekey_error *error) {
+    const struct backend *backend = store->backend;
+    settings = store->refusing ? store->refusing : settings;
     if (settings->frozen)
         return FAIL(error, "it is frozen, and a new ID is needed; use the store that replaced it, "
                            "or run: rekey freeze --undo");
@@ -292,7 +295,13 @@ static bool may_create(const struct backend *backend, const struct settings *set
 }
 
 bool store_may_create(const struct rekey_store *store, rekey_error *error) {
-    return checked(store, may_create(store->backend, store->settings, error), error);
+    return checked(store, may_create(store, store->settings, error), error);
+}
+
+bool store_keep_refusing(struct rekey_store *store) {
+    if (!may_create(store, store->settings, &(rekey_error){0}))
+        store->refusing = store->settings;
+    return store->refusing;
 }
 
 bool store_take_lease(struct rekey_store *store, rekey_error *error) {
@@ -306,7 +315,7 @@ static bool claim(struct rekey_store *store, struct mapping *mappings, size_t co
     for (;;) {
         const struct settings *settings = store->settings;
         rekey_error refusal;
-        bool allowed = may_create(backend, settings, &refusal);
+        bool allowed = may_create(store, settings, &refusal);
         if (!(allowed ? backend->calls->claim : backend->calls->find)(backend, settings, mappings,
                                                                       count, error))
             return false;

@@ -58,6 +58,10 @@ MUST_USE bool store_find(struct rekey_store *store, struct mapping *mappings, si
 /* Fails, with the reason, if the store is frozen or belongs to another region. */
 MUST_USE bool store_may_create(const struct rekey_store *store, rekey_error *error);
 
+/* Whether that fails now. If so, this handle goes on refusing even after a thaw. Not thread-safe.
+ */
+bool store_keep_refusing(struct rekey_store *store);
+
 /* Takes the sole right to claim UUIDs that were not drawn at random, until the store is closed:
  * two runs that each checked the store first could else give one UUID to two IDs. Fails with
  * REKEY_TRY_LATER if another run has it. That of a killed run is free at once in a folder, and is
