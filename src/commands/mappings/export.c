@@ -35,8 +35,8 @@ static void append_shell_word(struct buffer *command, const char *kind, struct s
     buffer_append_slice(command, SLICE("'"));
 }
 
-static bool report_init_command(struct export *job, rekey_error *error) {
-    const struct settings *settings = store_settings(job->store);
+static bool report_init_command(struct export *export, rekey_error *error) {
+    const struct settings *settings = store_settings(export->store);
     struct buffer command = {0};
     buffer_printf(&command, "rekey init");
     for (const struct kind *kind = settings->kinds; kind < settings->kinds + settings->kind_count;
@@ -50,64 +50,65 @@ static bool report_init_command(struct export *job, rekey_error *error) {
         }
     }
     bool ok = buffer_check(&command, error) &&
-              run_add_section(job->run, EXPORT_INIT_COMMAND,
+              run_add_section(export->run, EXPORT_INIT_COMMAND,
                               json_stringn(command.data, command.size), error);
     buffer_free(&command);
     return ok;
 }
 
-static bool write_mappings(struct export *job, rekey_error *error) {
-    const struct kind *kinds = store_settings(job->store)->kinds;
-    const struct mapping *mapping = &job->list.current.mapping;
-    struct progress *progress = job->run->runtime->progress;
+static bool write_mappings(struct export *export, rekey_error *error) {
+    const struct kind *kinds = store_settings(export->store)->kinds;
+    const struct mapping *mapping = &export->list.current.mapping;
+    struct progress *progress = export->run->runtime->progress;
     progress_step(progress, "writing", progress->rows);
-    buffer_append_slice(&job->block.plain, CROSSWALK_HEADER);
-    while (mapping_list_next(&job->list, error)) {
-        if (job->block.plain.size >= BLOCK_BYTES &&
-            !output_pack_and_write(job->output, &job->block, error))
+    buffer_append_slice(&export->block.plain, CROSSWALK_HEADER);
+    while (mapping_list_next(&export->list, error)) {
+        if (export->block.plain.size >= BLOCK_BYTES &&
+            !output_pack_and_write(export->output, &export->block, error))
             return false;
-        crosswalk_append_row(&job->block.plain, &kinds[mapping->kind], mapping);
-        job->exported[mapping->kind]++;
+        crosswalk_append_row(&export->block.plain, &kinds[mapping->kind], mapping);
+        export->exported[mapping->kind]++;
         progress_advance(progress, 1);
     }
-    return job->list.ended && output_pack_and_write(job->output, &job->block, error) &&
-           output_publish(job->output, error);
+    return export->list.ended && output_pack_and_write(export->output, &export->block, error) &&
+           output_publish(export->output, error);
 }
 
-static bool conclude(struct export *job, bool salvage, rekey_error *error) {
-    struct run_file *file = job->run->list.files.items;
+static bool conclude(struct export *export, bool salvage, rekey_error *error) {
+    struct run_file *file = export->run->list.files.items;
     for (size_t i = 0; i < KINDS_MAX; i++)
-        file->rows.written += job->exported[i];
-    file->rows.rejected = findings_count(&job->findings);
+        file->rows.written += export->exported[i];
+    file->rows.rejected = findings_count(&export->findings);
     file->rows.read = file->rows.written + file->rows.rejected;
-    file->outcome = findings_count(&job->findings) ? OUTCOME_REJECTS : OUTCOME_OK;
-    if (findings_count(&job->findings))
-        runtime_say(job->run->runtime, "%s",
+    file->outcome = findings_count(&export->findings) ? OUTCOME_REJECTS : OUTCOME_OK;
+    if (findings_count(&export->findings))
+        runtime_say(export->run->runtime, "%s",
                     salvage
                         ? "the export is incomplete: it lacks what is listed as lost"
                         : "the export is incomplete: it lacks those items, which are no mappings");
-    return report_by_kind(job->run, job->store, "exported", job->exported, error);
+    return report_by_kind(export->run, export->store, "exported", export->exported, error);
 }
 
 bool export_store(struct run *run, const struct store_choice *choice, const char *path,
                   rekey_error *error) {
-    struct export job = {.run = run};
+    struct export export = {.run = run};
     struct run_file file = {.input.text = choice->location, .options = run->options};
     run->destination.file = path;
     if (!file_list_add_file(&run->list, file, run->destination, error) ||
-        !findings_begin(&job.findings, run, run->list.files.items->name, error))
+        !findings_begin(&export.findings, run, run->list.files.items->name, error))
         return false;
     /* A scan shows only what is durable, so no barrier is needed. */
     bool ok = run_open_output(run, run->list.files.items->output,
-                              (struct output_options){.mode = 0600}, &job.output, error) &&
-              run_open_store(run, choice, &job.store, error) && report_init_command(&job, error) &&
-              mapping_list_start(&job.list, BY_ID, run, error) &&
-              mapping_lists_add_store(&job.list, 1, job.store, &job.findings, error) &&
-              write_mappings(&job, error) && conclude(&job, choice->salvage, error);
-    ok = findings_end(&job.findings, ok, error);
-    mapping_list_free(&job.list);
-    output_block_free(&job.block);
-    output_close(job.output);
-    run_close_store(run, job.store);
+                              (struct output_options){.mode = 0600}, &export.output, error) &&
+              run_open_store(run, choice, &export.store, error) &&
+              report_init_command(&export, error) &&
+              mapping_list_start(&export.list, BY_ID, run, error) &&
+              mapping_lists_add_store(&export.list, 1, export.store, &export.findings, error) &&
+              write_mappings(&export, error) && conclude(&export, choice->salvage, error);
+    ok = findings_end(&export.findings, ok, error);
+    mapping_list_free(&export.list);
+    output_block_free(&export.block);
+    output_close(export.output);
+    run_close_store(run, export.store);
     return ok;
 }

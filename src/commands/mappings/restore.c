@@ -27,56 +27,58 @@ static bool read_source(void *source, struct buffer *bytes, size_t size, rekey_e
     return source_read(source, bytes, size, error);
 }
 
-static bool blame_file(const struct restore *job, bool ok, rekey_error *error) {
+static bool blame_file(const struct restore *restore, bool ok, rekey_error *error) {
     if (!ok && error->status != REKEY_INTERRUPTED)
-        error_prefix(error, "%s: ", location_label(job->file->input));
+        error_prefix(error, "%s: ", location_label(restore->file->input));
     return ok;
 }
 
-static bool start_reading(struct restore *job, bool skims, rekey_error *error) {
-    backup_reader_free(&job->reader);
-    job->reader = (struct backup_reader){read_source, &job->source, .skims = skims};
-    return blame_file(job, backup_read_start(&job->reader, error), error);
+static bool start_reading(struct restore *restore, bool skims, rekey_error *error) {
+    backup_reader_free(&restore->reader);
+    restore->reader = (struct backup_reader){read_source, &restore->source, .skims = skims};
+    return blame_file(restore, backup_read_start(&restore->reader, error), error);
 }
 
-static bool read_block(struct restore *job, rekey_error *error) {
-    return blame_file(job, backup_read_block(&job->reader, error), error);
+static bool read_block(struct restore *restore, rekey_error *error) {
+    return blame_file(restore, backup_read_block(&restore->reader, error), error);
 }
 
 /* ---- Checking ---- */
 
-static bool check_identity(const struct restore *job, rekey_error *error) {
-    const char *identity = job->reader.settings->identity, *expected = job->choice->expect_identity;
+static bool check_identity(const struct restore *restore, rekey_error *error) {
+    const char *identity = restore->reader.settings->identity,
+               *expected = restore->choice->expect_identity;
     return !expected || strcasecmp(identity, expected) == 0 ||
            FAIL(error, "%s is a backup of the store %s, not of the expected %s",
-                location_label(job->file->input), identity, expected);
+                location_label(restore->file->input), identity, expected);
 }
 
-static bool check_backup(struct restore *job, rekey_error *error) {
-    struct progress *progress = job->run->runtime->progress;
-    progress_step(progress, "checking the backup", job->source.input.facts.size);
-    if (!start_reading(job, true, error) || !check_identity(job, error))
+static bool check_backup(struct restore *restore, rekey_error *error) {
+    struct progress *progress = restore->run->runtime->progress;
+    progress_step(progress, "checking the backup", restore->source.input.facts.size);
+    if (!start_reading(restore, true, error) || !check_identity(restore, error))
         return false;
-    while (!job->reader.ended) {
-        if (!read_block(job, error))
+    while (!restore->reader.ended) {
+        if (!read_block(restore, error))
             return false;
-        progress->step_done = job->source.input.position;
+        progress->step_done = restore->source.input.position;
     }
-    job->digest = job->reader.digest;
-    job->file->rows.read = job->digest.count;
-    return run_report_digest(job->run, job->digest, error);
+    restore->digest = restore->reader.digest;
+    restore->file->rows.read = restore->digest.count;
+    return run_report_digest(restore->run, restore->digest, error);
 }
 
 /* ---- Claiming ---- */
 
-static bool settle(struct restore *job, const struct mapping *wanted, size_t count,
+static bool settle(struct restore *restore, const struct mapping *wanted, size_t count,
                    rekey_error *error) {
     struct mapping settled[CLAIM_MAPPINGS];
     memcpy(settled, wanted, count * sizeof *wanted);
-    struct progress *progress = job->run->runtime->progress;
+    struct progress *progress = restore->run->runtime->progress;
     struct progress_piece piece = {progress, &progress->step_done, count, .rows = count};
     progress_work_on(&piece);
-    bool ok = (job->was_finished ? store_find : store_claim)(job->store, settled, count, error);
+    bool ok =
+        (restore->was_finished ? store_find : store_claim)(restore->store, settled, count, error);
     progress_work_on(NULL);
     if (!ok)
         return false;
@@ -85,53 +87,55 @@ static bool settle(struct restore *job, const struct mapping *wanted, size_t cou
             return FAIL(error,
                         "store %s exists, and has %s UUID for %s; a restore makes a new store, so "
                         "name another place, or move this one aside",
-                        job->choice->location, mapping_settled(&settled[i]) ? "another" : "no",
-                        mapping_name(job->store, &wanted[i]).text);
-        job->restored[wanted[i].kind]++;
+                        restore->choice->location, mapping_settled(&settled[i]) ? "another" : "no",
+                        mapping_name(restore->store, &wanted[i]).text);
+        restore->restored[wanted[i].kind]++;
     }
     progress_finish_piece(&piece);
     return true;
 }
 
-static bool claim_all(struct restore *job, rekey_error *error) {
-    uint64_t checksum = job->reader.checksum;
-    source_rewind(&job->source, true);
-    progress_step(job->run->runtime->progress, "restoring", job->digest.count);
-    if (!start_reading(job, false, error))
+static bool claim_all(struct restore *restore, rekey_error *error) {
+    uint64_t checksum = restore->reader.checksum;
+    source_rewind(&restore->source, true);
+    progress_step(restore->run->runtime->progress, "restoring", restore->digest.count);
+    if (!start_reading(restore, false, error))
         return false;
-    if (job->reader.settings->kind_count > store_settings(job->store)->kind_count)
+    if (restore->reader.settings->kind_count > store_settings(restore->store)->kind_count)
         return FAIL(error,
                     "store %s exists, with fewer kinds; name another place, or move it aside",
-                    job->choice->location);
-    while (!job->reader.ended) {
-        if (!read_block(job, error))
+                    restore->choice->location);
+    while (!restore->reader.ended) {
+        if (!read_block(restore, error))
             return false;
-        size_t count = vector_count(&job->reader.mappings);
+        size_t count = vector_count(&restore->reader.mappings);
         for (size_t done = 0; done < count; done += CLAIM_MAPPINGS)
-            if (!settle(job, job->reader.mappings.items + done,
+            if (!settle(restore, restore->reader.mappings.items + done,
                         size_min(count - done, CLAIM_MAPPINGS), error))
                 return false;
     }
-    return job->reader.checksum == checksum ||
-           blame_file(job, FAIL(error, "it changed while it was read"), error);
+    return restore->reader.checksum == checksum ||
+           blame_file(restore, FAIL(error, "it changed while it was read"), error);
 }
 
-static bool make_store(struct restore *job, rekey_error *error) {
-    struct run *run = job->run;
-    const char *location = job->choice->location;
-    if (!store_open_copy(location, job->reader.settings, job->digest,
-                         &(struct store_options){.runtime = *run->runtime}, &job->store, error) ||
-        !run_report_store(run, location, job->store, error))
+static bool make_store(struct restore *restore, rekey_error *error) {
+    struct run *run = restore->run;
+    const char *location = restore->choice->location;
+    if (!store_open_copy(location, restore->reader.settings, restore->digest,
+                         &(struct store_options){.runtime = *run->runtime}, &restore->store,
+                         error) ||
+        !run_report_store(run, location, restore->store, error))
         return false;
-    job->was_finished = !store_settings(job->store)->awaited;
-    if (!claim_all(job, error) ||
-        !(job->was_finished ? store_sync : store_finish_copy)(job->store, error))
+    restore->was_finished = !store_settings(restore->store)->awaited;
+    if (!claim_all(restore, error) ||
+        !(restore->was_finished ? store_sync : store_finish_copy)(restore->store, error))
         return false;
-    if (job->was_finished)
+    if (restore->was_finished)
         runtime_remark(run->runtime,
                        "store %s holds all of this backup already; nothing was changed", location);
-    *(job->was_finished ? &job->file->rows.skipped : &job->file->rows.written) = job->digest.count;
-    return report_by_kind(run, job->store, "held", job->restored, error);
+    *(restore->was_finished ? &restore->file->rows.skipped : &restore->file->rows.written) =
+        restore->digest.count;
+    return report_by_kind(run, restore->store, "held", restore->restored, error);
 }
 
 bool restore_store(struct run *run, const struct store_choice *choice, const char *path,
@@ -146,13 +150,14 @@ bool restore_store(struct run *run, const struct store_choice *choice, const cha
         !run_begin(run, name.text, error))
         return false;
 
-    struct restore job = {run, choice, .file = run->list.files.items};
-    bool ok = source_open(&job.source, file.input, NULL, run->runtime, error) &&
-              check_backup(&job, error) && (run->options->dry_run || make_store(&job, error));
+    struct restore restore = {run, choice, .file = run->list.files.items};
+    bool ok = source_open(&restore.source, file.input, NULL, run->runtime, error) &&
+              check_backup(&restore, error) &&
+              (run->options->dry_run || make_store(&restore, error));
     if (ok)
-        job.file->outcome = OUTCOME_OK;
-    backup_reader_free(&job.reader);
-    source_close(&job.source);
-    run_close_store(run, job.store);
+        restore.file->outcome = OUTCOME_OK;
+    backup_reader_free(&restore.reader);
+    source_close(&restore.source);
+    run_close_store(run, restore.store);
     return ok;
 }

@@ -27,18 +27,18 @@ struct seeding {
     uint64_t exported[KINDS_MAX];
 };
 
-static bool check_frozen(const struct seeding *job, const char *location, rekey_error *error) {
-    return store_settings(job->store)->frozen ||
+static bool check_frozen(const struct seeding *seeding, const char *location, rekey_error *error) {
+    return store_settings(seeding->store)->frozen ||
            FAIL(error,
                 "store %s could still create IDs that the new table would lack; first run: rekey "
                 "freeze",
                 location);
 }
 
-static bool list_parts(struct seeding *job, const char *location, rekey_error *error) {
-    struct run *run = job->run;
-    uint64_t count = job->expected.count, first = 0;
-    job->part_mappings =
+static bool list_parts(struct seeding *seeding, const char *location, rekey_error *error) {
+    struct run *run = seeding->run;
+    uint64_t count = seeding->expected.count, first = 0;
+    seeding->part_mappings =
         run->destination.file
             ? UINT64_MAX
             : size_min(size_max(count / PARTS_WANTED + 1, PART_MAPPINGS_MIN), PART_MAPPINGS_MAX);
@@ -51,7 +51,7 @@ static bool list_parts(struct seeding *job, const char *location, rekey_error *e
                                 .options = run->options};
         if (!file_list_add_file(&run->list, file, run->destination, error))
             return false;
-        first += job->part_mappings;
+        first += seeding->part_mappings;
     } while (first < count);
     struct path name;
     return path_format(&name, error, "%s.%s",
@@ -60,20 +60,20 @@ static bool list_parts(struct seeding *job, const char *location, rekey_error *e
            run_begin(run, name.text, error);
 }
 
-static bool open_part(struct seeding *job, struct run_file *part, rekey_error *error) {
-    job->part = part;
-    output_close(job->output);
-    job->output = NULL;
-    return run_open_output(job->run, part->output, (struct output_options){.mode = 0600},
-                           &job->output, error);
+static bool open_part(struct seeding *seeding, struct run_file *part, rekey_error *error) {
+    seeding->part = part;
+    output_close(seeding->output);
+    seeding->output = NULL;
+    return run_open_output(seeding->run, part->output, (struct output_options){.mode = 0600},
+                           &seeding->output, error);
 }
 
-static bool publish_part(struct seeding *job, rekey_error *error) {
-    if (!output_pack_and_write(job->output, &job->block, error) ||
-        !output_publish(job->output, error))
+static bool publish_part(struct seeding *seeding, rekey_error *error) {
+    if (!output_pack_and_write(seeding->output, &seeding->block, error) ||
+        !output_publish(seeding->output, error))
         return false;
-    job->part->rows.written = job->part->rows.read;
-    job->part->outcome = OUTCOME_OK;
+    seeding->part->rows.written = seeding->part->rows.read;
+    seeding->part->outcome = OUTCOME_OK;
     return true;
 }
 
@@ -83,19 +83,19 @@ static bool fail_changed(rekey_error *error) {
 }
 
 static bool write_mapping(void *context, const struct mapping *mapping, rekey_error *error) {
-    struct seeding *job = context;
-    if (job->written.count == job->expected.count)
+    struct seeding *seeding = context;
+    if (seeding->written.count == seeding->expected.count)
         return fail_changed(error);
-    if (job->part->rows.read == job->part_mappings &&
-        !(publish_part(job, error) && open_part(job, job->part + 1, error)))
+    if (seeding->part->rows.read == seeding->part_mappings &&
+        !(publish_part(seeding, error) && open_part(seeding, seeding->part + 1, error)))
         return false;
-    seed_append_mapping(&job->block.plain, store_settings(job->store), mapping);
-    mapping_digest_add(&job->written, mapping);
-    job->part->rows.read++;
-    job->exported[mapping->kind]++;
-    progress_advance(job->run->runtime->progress, 1);
-    return job->block.plain.size < BLOCK_BYTES ||
-           output_pack_and_write(job->output, &job->block, error);
+    seed_append_mapping(&seeding->block.plain, store_settings(seeding->store), mapping);
+    mapping_digest_add(&seeding->written, mapping);
+    seeding->part->rows.read++;
+    seeding->exported[mapping->kind]++;
+    progress_advance(seeding->run->runtime->progress, 1);
+    return seeding->block.plain.size < BLOCK_BYTES ||
+           output_pack_and_write(seeding->output, &seeding->block, error);
 }
 
 static bool refuse_fault(void *context, const char *problem, rekey_error *error) {
@@ -103,30 +103,30 @@ static bool refuse_fault(void *context, const char *problem, rekey_error *error)
     return fail_changed(error);
 }
 
-static bool write_parts(struct seeding *job, rekey_error *error) {
-    progress_step(job->run->runtime->progress, "writing", job->expected.count);
-    return open_part(job, job->run->list.files.items, error) &&
-           seed_append_settings(&job->block.plain, store_settings(job->store), job->expected,
-                                error) &&
-           store_scan(job->store, &(struct store_visitor){write_mapping, refuse_fault, job},
+static bool write_parts(struct seeding *seeding, rekey_error *error) {
+    progress_step(seeding->run->runtime->progress, "writing", seeding->expected.count);
+    return open_part(seeding, seeding->run->list.files.items, error) &&
+           seed_append_settings(&seeding->block.plain, store_settings(seeding->store),
+                                seeding->expected, error) &&
+           store_scan(seeding->store, &(struct store_visitor){write_mapping, refuse_fault, seeding},
                       error) &&
-           (job->written.sum == job->expected.sum || fail_changed(error)) &&
-           publish_part(job, error);
+           (seeding->written.sum == seeding->expected.sum || fail_changed(error)) &&
+           publish_part(seeding, error);
 }
 
 bool export_seed(struct run *run, const struct store_choice *choice, struct destination destination,
                  rekey_error *error) {
-    struct seeding job = {.run = run};
+    struct seeding seeding = {.run = run};
     run->destination = destination;
-    bool ok = run_open_store(run, choice, &job.store, error) &&
-              check_frozen(&job, choice->location, error) &&
-              store_digest(job.store, &job.expected, error);
+    bool ok = run_open_store(run, choice, &seeding.store, error) &&
+              check_frozen(&seeding, choice->location, error) &&
+              store_digest(seeding.store, &seeding.expected, error);
     /* Also after a failure, since only a run that has begun writes a report. */
-    ok = list_parts(&job, choice->location, KEEP_FIRST(ok, error)) && ok &&
-         write_parts(&job, error) && run_report_digest(run, job.expected, error) &&
-         report_by_kind(run, job.store, "exported", job.exported, error);
-    output_block_free(&job.block);
-    output_close(job.output);
-    run_close_store(run, job.store);
+    ok = list_parts(&seeding, choice->location, KEEP_FIRST(ok, error)) && ok &&
+         write_parts(&seeding, error) && run_report_digest(run, seeding.expected, error) &&
+         report_by_kind(run, seeding.store, "exported", seeding.exported, error);
+    output_block_free(&seeding.block);
+    output_close(seeding.output);
+    run_close_store(run, seeding.store);
     return ok;
 }
