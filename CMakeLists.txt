@@ -29,7 +29,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
                   expat jansson>=2.14 libcrypto>=3.0 libcurl>=7.87 libisal libpcre2-8 libxxhash
-                  libzstd popt uuid yaml-0.1 zlib)
+                  libzstd popt yaml-0.1 zlib)
 pkg_check_modules(ARCHIVE REQUIRED libarchive) # not linked: see src/io/codecs/libarchive.h
 find_library(CSV_LIBRARY csv REQUIRED)
 find_library(UNISTRING_LIBRARY unistring REQUIRED)

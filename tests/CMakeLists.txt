@@ -10,6 +10,9 @@ foreach(source IN LISTS unit_tests)
 endforeach()
 target_link_libraries(test_library PRIVATE rekey)
 
+pkg_check_modules(UUID REQUIRED IMPORTED_TARGET uuid)
+target_link_libraries(test_uuid PRIVATE PkgConfig::UUID)
+
 # These write stores of format 1 through LMDB itself.
 pkg_check_modules(LMDB REQUIRED IMPORTED_TARGET lmdb)
 target_link_libraries(test_folder PRIVATE PkgConfig::LMDB)

@@ -6,9 +6,11 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 # Debian's and Ubuntu's names.
 readonly BUILD_PACKAGES=(
     gcc libc6-dev cmake ninja-build pkg-config libcsv-dev libcurl4-openssl-dev libpopt-dev
-    libjansson-dev libpcre2-dev libsimde-dev libssl-dev libunistring-dev libxxhash-dev libyaml-dev uuid-dev
+    libjansson-dev libpcre2-dev libsimde-dev libssl-dev libunistring-dev libxxhash-dev libyaml-dev
     libarchive-dev libexpat1-dev libisal-dev libzstd-dev zlib1g-dev
 )
+# shellcheck disable=SC2034 # read by the scripts that build the tests
+readonly UNIT_TEST_PACKAGES=(libcmocka-dev liblmdb-dev uuid-dev)
 
 die() {
     echo "${0##*/}: $*" >&2
