@@ -151,7 +151,7 @@ static void *keep_busy(void *context) {
 }
 
 static _Noreturn void be_child(int number, const rekey_uuid *first) {
-    char id[16];
+    char id[32];
     rekey_store *store;
     rekey_uuid known, created;
     snprintf(id, sizeof id, "child%d", number);
