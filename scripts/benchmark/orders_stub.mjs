@@ -2,6 +2,7 @@
 //   node orders_stub.mjs ORDERS      prints its port
 // Every user exists and has no orders, yet a scan finds about ORDERS sound ones, of other users.
 import { createServer } from "node:net";
+import { onRequest } from "./stub_requests.mjs";
 
 const ORDERS_A_USER = 90;
 const USERS_A_PAGE = 20;
@@ -39,15 +40,8 @@ const DONE = reply({});
 const REPLIES = { DescribeTable: reply({ Table }), Query: reply({ Items: [item("", "USERINFO")] }) };
 
 function serve(socket) {
-  let received = "";
-  socket.setNoDelay().setEncoding("latin1").on("error", () => socket.destroy());
-  socket.on("data", (text) => {
-    received += text;
-    const start = received.indexOf("\r\n\r\n") + 4;
-    if (start < 4 || received.length < start + Number(/content-length: (\d+)/i.exec(received)[1])) return;
-    const operation = /DynamoDB_20120810\.(\w+)/.exec(received)[1];
-    socket.write(operation === "Scan" ? reply(scan(JSON.parse(received.slice(start)))) : REPLIES[operation] ?? DONE);
-    received = "";
+  onRequest(socket, (operation, request) => {
+    socket.write(operation === "Scan" ? reply(scan(JSON.parse(request))) : REPLIES[operation] ?? DONE);
   });
 }
 

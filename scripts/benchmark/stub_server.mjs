@@ -4,6 +4,7 @@
 // to leave the CPUs to the client.
 import { readFileSync } from "node:fs";
 import { createServer } from "node:tls";
+import { onRequest } from "./stub_requests.mjs";
 
 const DELAY_MS = 10;
 const settings = new Map();
@@ -37,14 +38,8 @@ function sendLater(socket, text) {
 }
 
 function serve(socket) {
-  let received = "";
-  socket.setNoDelay().setEncoding("latin1").on("error", () => socket.destroy());
-  socket.on("data", (text) => {
-    received += text;
-    const start = received.indexOf("\r\n\r\n") + 4;
-    if (start < 4 || received.length < start + Number(/content-length: (\d+)/i.exec(received)[1])) return;
-    const body = JSON.stringify(answer(/DynamoDB_20120810\.(\w+)/.exec(received)[1], received.slice(start)));
-    received = "";
+  onRequest(socket, (operation, request) => {
+    const body = JSON.stringify(answer(operation, request));
     sendLater(socket, `HTTP/1.1 200 OK\r\nContent-Length: ${body.length}\r\n\r\n${body}`);
   });
 }
