@@ -62,7 +62,8 @@ struct search {
     const char *group;       /* that has it, or NULL */
     const char *limit;       /* the key at which the next leaf begins; NULL after the last */
     struct link spare_link;
-    struct node spare; /* the last page that it read */
+    size_t spare_level; /* HEIGHT_MAX while there is no spare */
+    struct node spare;  /* the last page that it read */
 };
 
 /* ---- The cache ---- */
@@ -150,9 +151,10 @@ static bool begins_rising_run(const struct mapping *mapping, const struct mappin
 }
 
 static bool read_spare(struct search *search, struct link link, size_t level, rekey_error *error) {
-    if (memcmp(&link, &search->spare_link, sizeof link) == 0)
+    if (level == search->spare_level && memcmp(&link, &search->spare_link, sizeof link) == 0)
         return true;
     search->spare_link = link;
+    search->spare_level = level;
     return node_read(search->finder->file, link, level, &search->spare, error);
 }
 
@@ -210,7 +212,7 @@ static bool seek_group(struct search *search, const struct address *address, rek
 static bool search_all(struct search *search, struct mapping **next, rekey_error *error) {
     const struct finder *finder = search->finder;
     search->leaf = NULL;
-    search->spare_link = (struct link){0};
+    search->spare_level = HEIGHT_MAX;
     struct address_batch batch;
     while (finder->root.tree.page && address_batch_fill(&batch, next, search->end)) {
         uint32_t places[COUNT_OF(batch.items)];
