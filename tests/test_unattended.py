@@ -346,6 +346,27 @@ def test_nightly_keeps_to_its_store_and_its_inbox(rekey, nightly):
     assert "cannot read the folder" in nightly(code=1)
 
 
+def test_nightly_backs_up_with_an_empty_inbox_and_keeps_old_backups(rekey, nightly):
+    translate(rekey, orders([1]))
+    old = rekey.write(f"{FOLDER}/backups/rekey-2001-01-01T000000Z-1.backup", "")
+    os.utime(old, (0, 0))
+    assert nightly() == ""
+    (backup,) = set(old.parent.iterdir()) - {old}
+    rekey("restore", backup, "--store", "copy")
+    rekey("lookup", "order", 1, "--store", "copy")
+    assert old.exists()
+
+
+def test_nightly_shows_a_failed_backup_in_the_metrics(rekey, nightly):
+    rekey.write(f"{FOLDER}/inbox/mon.csv", orders([1]))
+    aws = {name: value for name, value in rekey.env.items() if name.startswith("AWS_")}
+    aws |= {"AWS_PROFILE": "absent"}
+    nightly(code=1, REKEY_METRICS=FOLDER, REKEY_BACKUPS="s3://vault/rekey", **aws)
+    for name, code in ("rekey-translate", 0), ("rekey-backup", 1):
+        metrics = (rekey.folder / FOLDER / f"{name}.prom").read_text()
+        assert f'rekey_exit_code{{name="{name}"}} {code}' in metrics
+
+
 def test_nightly_backs_up_and_drops_old_backups_only_after_a_good_night(rekey, nightly):
     old = rekey.write(f"{FOLDER}/backups/rekey-2001-01-01T000000Z-1.backup", "")
     others = rekey.write(f"{FOLDER}/backups/by-hand.backup", "")
