@@ -16,7 +16,7 @@ install(FILES ${PROJECT_BINARY_DIR}/rekey.1.gz DESTINATION ${CMAKE_INSTALL_MANDI
 install(FILES ${PROJECT_BINARY_DIR}/rekey.bash RENAME rekey
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(FILES README.md CHANGELOG.md template.yml TYPE DOC)
-install(DIRECTORY docs TYPE DOC)
+install(DIRECTORY data docs TYPE DOC)
 install(PROGRAMS scripts/nightly scripts/backfill DESTINATION ${CMAKE_INSTALL_DOCDIR}/scripts)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/rekey)
