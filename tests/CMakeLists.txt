@@ -18,10 +18,12 @@ pkg_check_modules(LMDB REQUIRED IMPORTED_TARGET lmdb)
 target_link_libraries(test_folder PRIVATE PkgConfig::LMDB)
 target_link_libraries(test_harms PRIVATE PkgConfig::LMDB)
 
-# For test_faults.py and test_crashes.py. The shim runs before a sanitizer is ready, so it has none.
-add_library(fault_shim MODULE faults/shim.c)
-target_compile_options(fault_shim PRIVATE -fno-sanitize=all)
-target_link_options(fault_shim PRIVATE -fno-sanitize=all)
+# For pytest to preload. They run before a sanitizer is ready, so they have none.
+foreach(name IN ITEMS shim surroundings)
+  add_library(fault_${name} MODULE faults/${name}.c)
+  target_compile_options(fault_${name} PRIVATE -fno-sanitize=all)
+  target_link_options(fault_${name} PRIVATE -fno-sanitize=all)
+endforeach()
 add_executable(caller faults/caller.c)
 target_link_libraries(caller PRIVATE rekey)
 

@@ -165,47 +165,49 @@ def test_translates(rekey, case):
     assert read == sum(fates)
 
 
+# What is given, what rekey says, and any options.
 REFUSALS = {
-    "empty": (b"", "", "in.csv: the file is empty"),
-    "only blanks": (BOM + b"\r\n \r\n", "", "empty"),
-    "no such column": (b"number;total\n1;5\n", "", 'line 1 has "number", "total"'),
-    "a header in row 101": (b"title\n" * 100 + b"id\n1\n", "", "first 100 rows"),
-    "two equal names": (b"id,id\n1,2\n", "", "matches both column 1"),
-    "two like names": (b"ID,Id\n1,2\n", "", "matches both column 1"),
-    "two separators": (b"id,a;id\n1,2;3\n", "", "choose with --delimiter"),
-    "a short row": (b"id,t\n1,a\n2\n", "", "in.csv:3: expected 2 fields, found 1"),
-    "too many bad rows": (b"id,t\n1\n2\n3,a\n", "--max-rejects 1", "2 bad rows"),
-    "a row of totals": (b"id,t\n1,5\nTotal,5\n", "", "--skip-footer 1"),
+    "empty": (b"", "in.csv: the file is empty"),
+    "only blanks": (BOM + b"\r\n \r\n", "empty"),
+    "no such column": (b"number;total\n1;5\n", 'line 1 has "number", "total"'),
+    "a header in row 101": (b"title\n" * 100 + b"id\n1\n", "first 100 rows"),
+    "two equal names": (b"id,id\n1,2\n", "matches both column 1"),
+    "two like names": (b"ID,Id\n1,2\n", "matches both column 1"),
+    "two separators": (b"id,a;id\n1,2;3\n", "choose with --delimiter"),
+    "a short row": (b"id,t\n1,a\n2\n", "in.csv:3: expected 2 fields, found 1"),
+    "too many bad rows": (b"id,t\n1\n2\n3,a\n", "2 bad rows", "--max-rejects 1"),
+    "a row of totals": (b"id,t\n1,5\nTotal,5\n", "--skip-footer 1"),
     "joined files with other columns": (
         b"id,n\n1,5\nn,id\n6,2\n",
-        "--max-rejects 9",
         "in.csv:3: this is a second header",
+        "--max-rejects 9",
     ),
-    "an open quote": (b'id,t\n1,a\n2,"b\n3,c\n', "--max-rejects 9", "in.csv:3: a quoted field"),
-    "a broken quote": (b'id,t\n1,"a\n2,b\n3,"c"\n', "--max-rejects 9", "in.csv:2: a quoted field"),
-    "UTF-16 with no mark": ("id,t\n1,a\n".encode("utf-16-le"), "", "--encoding UTF-16LE"),
-    "UTF-16 cut off": ("id,t\n1,a\n".encode("utf-16")[:-1], "", "cut off"),
-    "not the named encoding": (b"id,t\n1,a\n2,\xff\n", "--encoding UTF-8", "in.csv:3: these bytes"),
-    "an 8-bit ID": (b"id,t\n1,a\n\xfc,b\n", "", "--encoding windows-1252"),
-    "gzip by another name": (gzip.compress(b"id\n1\n", mtime=0), "", "ends in .gz"),
-    "Parquet": (b"PAR1\x15\x04\0\0\nid\n1\n\0PAR1", "", "this is a Parquet file"),
-    "unknown binary": (random.Random(1).randbytes(3000), "", "this is a binary file"),
-    "a header with a name too many": (b"id,a,b\n1,x\n2,y\n", "", "in.csv:1: the header has 3"),
-    "a separator after the header": (b"id,a,\n1,x\n2,y\n", "", "remove the separator at its end"),
-    "a second header, respelt": (b"id,total\n1,5\nAmount,id\n6,2\n", "", "in.csv:3: this is a sec"),
-    "a second header, wider": (b"id,t\n1,5\nid,t,u\n", "--max-rejects 9", "in.csv:3: this is a s"),
-    "an escaped quote": (b'id,t\n1,"\\"a\\""\n', "", "add --backslash"),
-    "an escaped last quote": (b'id,t\n1,"a\\"",\\"\n2,"b\\""\n', "", "add --backslash"),
-    "an escaped delimiter": (b"id|t\n1|a\\|b\n", "", "add --backslash"),
-    "an escaped line end": (b"id|t\n0|a\\\nb\n", "", "add --backslash"),
-    "too few rows": (b"id\n1\n2\n", "--expect-rows 3", "not the 3 of --expect-rows"),
-    "a workbook": (b"PK\3\4\x14\0\0\0", "", "save or unpack it as CSV"),
+    "an open quote": (b'id,t\n1,a\n2,"b\n3,c\n', "in.csv:3: a quoted field", "--max-rejects 9"),
+    "a broken quote": (b'id,t\n1,"a\n2,b\n3,"c"\n', "in.csv:2: a quoted field", "--max-rejects 9"),
+    "UTF-16 with no mark": ("id,t\n1,a\n".encode("utf-16-le"), "--encoding UTF-16LE"),
+    "UTF-16 cut off": ("id,t\n1,a\n".encode("utf-16")[:-1], "cut off"),
+    "not the named encoding": (b"id,t\n1,a\n2,\xff\n", "in.csv:3: these bytes", "--encoding UTF-8"),
+    "an 8-bit ID": (b"id,t\n1,a\n\xfc,b\n", "--encoding windows-1252"),
+    "gzip by another name": (gzip.compress(b"id\n1\n", mtime=0), "ends in .gz"),
+    "Parquet": (b"PAR1\x15\x04\0\0\nid\n1\n\0PAR1", "this is a Parquet file"),
+    "unknown binary": (random.Random(1).randbytes(3000), "this is a binary file"),
+    "a header with a name too many": (b"id,a,b\n1,x\n2,y\n", "in.csv:1: the header has 3"),
+    "a separator after the header": (b"id,a,\n1,x\n2,y\n", "remove the separator at its end"),
+    "a second header, respelt": (b"id,total\n1,5\nAmount,id\n6,2\n", "in.csv:3: this is a sec"),
+    "a second header, wider": (b"id,t\n1,5\nid,t,u\n", "in.csv:3: this is a s", "--max-rejects 9"),
+    "an escaped quote": (b'id,t\n1,"\\"a\\""\n', "add --backslash"),
+    "an escaped last quote": (b'id,t\n1,"a\\"",\\"\n2,"b\\""\n', "add --backslash"),
+    "an escaped delimiter": (b"id|t\n1|a\\|b\n", "add --backslash"),
+    "an escaped line end": (b"id|t\n0|a\\\nb\n", "add --backslash"),
+    "too few rows": (b"id\n1\n2\n", "not the 3 of --expect-rows", "--expect-rows 3"),
+    "a workbook": (b"PK\3\4\x14\0\0\0", "save or unpack it as CSV"),
 }
 
 
-@pytest.mark.parametrize("given, options, says", REFUSALS.values(), ids=REFUSALS)
-def test_refuses(rekey, given, options, says):
-    assert says in refuse(rekey, given, *options.split())
+@pytest.mark.parametrize("case", REFUSALS.values(), ids=REFUSALS)
+def test_refuses(rekey, case):
+    given, says, *options = case
+    assert says in refuse(rekey, given, *"".join(options).split())
     assert not is_known(rekey, 1)
 
 

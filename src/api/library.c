@@ -72,8 +72,19 @@ const char *rekey_version(void) {
     return REKEY_VERSION;
 }
 
-static bool fail_verdict(const struct kind *kind, const char *cell, enum id_verdict verdict,
-                         rekey_error *error) {
+/* Where it is allowed, a missing ID gives a mapping with no ID. It counts as settled, so the store
+ * passes over it. */
+static bool mapping_for(const struct kind *kind, const char *cell, bool allows_missing,
+                        struct arena *keys, struct mapping *mapping, rekey_error *error) {
+    if (!cell)
+        return fail_null(error);
+    struct slice id;
+    enum id_verdict verdict = key_from_text(id_from_cell, kind, slice_of(cell), keys, &id);
+    if (verdict == ID_GOOD || (verdict == ID_MISSING && allows_missing)) {
+        *mapping = verdict == ID_GOOD ? mapping_of(kind, id)
+                                      : (struct mapping){.id = "", .state = MAPPING_FOUND};
+        return true;
+    }
     struct buffer reason = {0};
     id_explain(kind, slice_of(cell), verdict, &reason);
     error_set(error, verdict == ID_MISSING ? REKEY_MISSING_ID : REKEY_BAD_ID, "%s: %s", kind->name,
@@ -82,86 +93,62 @@ static bool fail_verdict(const struct kind *kind, const char *cell, enum id_verd
     return false;
 }
 
-typedef bool settle_call(rekey_store *, struct mapping *, size_t, rekey_error *);
+struct question {
+    bool (*settle)(rekey_store *, struct mapping *, size_t, rekey_error *);
+    const char *kind;
+    const char *const *ids;
+    size_t count;
+    bool allows_missing;
+};
 
-static bool settle_one(rekey_store *store, const char *kind_name, const char *cell,
-                       settle_call *settle, struct arena *keys, rekey_uuid *uuid,
-                       rekey_error *error) {
-    if (!store || !kind_name || !cell || !uuid)
+/* `mappings` is room for the work. */
+static bool answer(rekey_store *store, struct question question, struct mapping *mappings,
+                   rekey_uuid *uuids, rekey_error *error) {
+    size_t count = question.count;
+    if (!store || !question.kind || (count && (!question.ids || !uuids)))
         return fail_null(error);
-    uuid->text[0] = '\0';
+    for (size_t i = 0; i < count; i++)
+        uuids[i].text[0] = '\0';
     const struct kind *kind;
-    struct slice id;
-    if (!store_kind(store, slice_of(kind_name), &kind, error))
-        return false;
-    enum id_verdict verdict = key_from_text(id_from_cell, kind, slice_of(cell), keys, &id);
-    if (verdict != ID_GOOD)
-        return fail_verdict(kind, cell, verdict, error);
-    struct mapping mapping = mapping_of(kind, id);
-    if (!arena_check(keys, error) || !settle(store, &mapping, 1, error) ||
-        !store_sync_these(store, &mapping, 1, error))
-        return false;
-    if (!mapping_settled(&mapping))
-        return FAIL_AS(error, REKEY_NOT_FOUND, "this %s has no UUID", kind->name);
-    uuid_write_text(&mapping.uuid, uuid->text);
-    return true;
-}
-
-static rekey_status answer_one(rekey_store *store, const char *kind, const char *id,
-                               settle_call *settle, rekey_uuid *uuid, rekey_error *error) {
-    rekey_error own;
     struct arena keys = {0};
-    bool ok = settle_one(store, kind, id, settle, &keys, uuid, &own);
+    bool ok =
+        mappings ? store_kind(store, slice_of(question.kind), &kind, error) : FAIL_MEMORY(error);
+    for (size_t i = 0; ok && i < count; i++)
+        ok =
+            mapping_for(kind, question.ids[i], question.allows_missing, &keys, &mappings[i], error);
+    ok = ok && arena_check(&keys, error) && question.settle(store, mappings, count, error) &&
+         store_sync_these(store, mappings, count, error) &&
+         (mappings_all_settled(mappings, count) ||
+          FAIL_AS(error, REKEY_NOT_FOUND, "this %s has no UUID", kind->name));
+    for (size_t i = 0; ok && i < count; i++)
+        if (mappings[i].id_size)
+            uuid_write_text(&mappings[i].uuid, uuids[i].text);
     arena_free(&keys);
-    return status_of(ok, &own, error);
+    return ok;
 }
 
 rekey_status rekey_map(rekey_store *store, const char *kind, const char *id, rekey_uuid *uuid,
                        rekey_error *error) {
-    return answer_one(store, kind, id, store_claim, uuid, error);
+    struct question question = {store_claim, kind, &id, .count = 1};
+    struct mapping mapping;
+    rekey_error own;
+    return status_of(answer(store, question, &mapping, uuid, &own), &own, error);
 }
 
 rekey_status rekey_lookup(rekey_store *store, const char *kind, const char *id, rekey_uuid *uuid,
                           rekey_error *error) {
-    return answer_one(store, kind, id, store_find, uuid, error);
-}
-
-static bool map_all(rekey_store *store, const struct kind *kind, const char *const *ids,
-                    size_t count, struct mapping *mappings, struct arena *keys, rekey_uuid *uuids,
-                    rekey_error *error) {
-    for (size_t i = 0; i < count; i++) {
-        if (!ids[i])
-            return fail_null(error);
-        struct slice id;
-        enum id_verdict verdict = key_from_text(id_from_cell, kind, slice_of(ids[i]), keys, &id);
-        if (verdict != ID_GOOD && verdict != ID_MISSING)
-            return fail_verdict(kind, ids[i], verdict, error);
-        /* The store passes over what is settled. */
-        mappings[i] = verdict == ID_GOOD ? mapping_of(kind, id)
-                                         : (struct mapping){.id = "", .state = MAPPING_FOUND};
-    }
-    if (!arena_check(keys, error) || !store_claim(store, mappings, count, error) ||
-        !store_sync_these(store, mappings, count, error))
-        return false;
-    for (size_t i = 0; i < count; i++)
-        if (mappings[i].id_size)
-            uuid_write_text(&mappings[i].uuid, uuids[i].text);
-    return true;
+    struct question question = {store_find, kind, &id, .count = 1};
+    struct mapping mapping;
+    rekey_error own;
+    return status_of(answer(store, question, &mapping, uuid, &own), &own, error);
 }
 
 rekey_status rekey_map_many(rekey_store *store, const char *kind, const char *const *ids,
                             size_t count, rekey_uuid *uuids, rekey_error *error) {
-    rekey_error own;
-    if (!store || !kind || (count && (!ids || !uuids)))
-        return status_of(fail_null(&own), &own, error);
-    for (size_t i = 0; i < count; i++)
-        uuids[i].text[0] = '\0';
-    const struct kind *found;
-    struct arena keys = {0};
+    struct question question = {store_claim, kind, ids, count, .allows_missing = true};
     struct mapping *mappings = calloc(size_max(count, 1), sizeof *mappings);
-    bool ok = (mappings || FAIL_MEMORY(&own)) && store_kind(store, slice_of(kind), &found, &own) &&
-              map_all(store, found, ids, count, mappings, &keys, uuids, &own);
-    arena_free(&keys);
+    rekey_error own;
+    bool ok = answer(store, question, mappings, uuids, &own);
     free(mappings);
     return status_of(ok, &own, error);
 }

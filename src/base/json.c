@@ -26,9 +26,19 @@ bool json_append_text(struct buffer *text, const json_t *value, size_t flags, re
 }
 
 json_t *json_escaped(const char *text) {
-    if (!text)
-        return json_null();
-    char escaped[2 * PATH_MAX];
-    text_escape(slice_of(text), escaped, sizeof escaped);
-    return json_string(escaped);
+    return text ? json_string(escaped(text).text) : json_null();
+}
+
+json_t *json_with_item(json_t *array, json_t *item) {
+    if (json_array_append_new(array, item) == 0)
+        return array;
+    json_decref(array);
+    return NULL;
+}
+
+json_t *json_with_member(json_t *object, const char *key, json_t *value) {
+    if (json_object_set_new(object, key, value) == 0)
+        return object;
+    json_decref(object);
+    return NULL;
 }

@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <unictype.h>
 #include <unistr.h>
@@ -16,26 +17,41 @@ bool is_safe_to_show(uint32_t character) {
 }
 
 /* Also escapes `special`. Returns the length. */
-static size_t escape(struct slice text, ucs4_t special, char *escaped, size_t size) {
+static size_t escape(struct slice text, ucs4_t special, char *copy, size_t size) {
     const size_t longest_step = 4;
     size_t used = 0;
     while (text.size && used + longest_step + sizeof "..." <= size) {
         ucs4_t character;
         int length = u8_mbtoucr(&character, (const uint8_t *)text.data, text.size);
         if (length > 0 && is_safe_to_show(character) && character != special) {
-            memcpy(escaped + used, text.data, (size_t)length);
+            memcpy(copy + used, text.data, (size_t)length);
             used += (size_t)length;
             text = slice_from(text, (size_t)length);
         } else {
-            used += (size_t)snprintf(escaped + used, size - used, "\\x%02x", (uint8_t)*text.data);
+            used += (size_t)snprintf(copy + used, size - used, "\\x%02x", (uint8_t)*text.data);
             text = slice_from(text, 1);
         }
     }
-    return (size_t)(stpcpy(escaped + used, text.size ? "..." : "") - escaped);
+    return (size_t)(stpcpy(copy + used, text.size ? "..." : "") - copy);
 }
 
-void text_escape(struct slice text, char *escaped, size_t size) {
-    escape(text, '\0', escaped, size);
+void text_escape(struct slice text, char *copy, size_t size) {
+    escape(text, '\0', copy, size);
+}
+
+struct long_text escaped(const char *text) {
+    struct long_text result;
+    text_escape(slice_of(text), result.text, sizeof result.text);
+    return result;
+}
+
+struct short_text phrase(const char *format, ...) {
+    struct short_text result;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(result.text, sizeof result.text, format, arguments);
+    va_end(arguments);
+    return result;
 }
 
 struct short_text shown(struct slice text) {
@@ -74,4 +90,8 @@ struct short_text grouped(uint64_t number) {
     }
     *next = '\0';
     return result;
+}
+
+struct short_text counted(uint64_t count, const char *noun) {
+    return phrase("%s %s%s", grouped(count).text, noun, plural(count));
 }

@@ -1,6 +1,7 @@
 #include "cli/arguments.h"
 
 #include "base/threads.h"
+#include "rewrite/doubts.h"
 
 #include <getopt.h>
 #include <stdlib.h>
@@ -71,7 +72,6 @@ static enum option_id option_for(int code) {
 
 static bool take_words(struct arguments *arguments, int count, char **words,
                        const struct grammar *grammar, rekey_error *error) {
-
     for (int at = optind, code;
          (code = getopt_long(count, words, grammar->letters, grammar->names, NULL)) != -1;
          at = optind) {
@@ -119,8 +119,9 @@ struct arguments arguments_inherit(const struct arguments *arguments) {
 
 bool arguments_check(const struct arguments *arguments, rekey_error *error) {
     struct reader_options reading = arguments->run.reading;
-    return !reading.no_header || reading.delimiter ||
-           FAIL_AS(error, REKEY_USAGE, "--no-header needs --delimiter, as in --delimiter ,");
+    if (reading.no_header && !reading.delimiter)
+        return FAIL_AS(error, REKEY_USAGE, "--no-header needs --delimiter, as in --delimiter ,");
+    return doubts_check_names(arguments->run.allowed, error);
 }
 
 void arguments_free(struct arguments *arguments) {

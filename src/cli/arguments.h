@@ -144,7 +144,7 @@ MUST_USE bool arguments_parse(struct arguments *arguments, int count, char **wor
 MUST_USE bool arguments_set(struct arguments *arguments, enum option_id id, const char *value,
                             rekey_error *error);
 
-/* Of options that depend on each other. */
+/* Of what one value alone cannot show. */
 MUST_USE bool arguments_check(const struct arguments *arguments, rekey_error *error);
 
 /* A copy that borrows the values, and in which each option can be given anew. */

@@ -5,8 +5,7 @@
 
 static bool run_audit(struct run *run, const struct arguments *arguments, rekey_error *error) {
     struct load_request request = load_request_from(arguments, true);
-    return doubts_check_names(run->options->allowed, error) &&
-           audit(run, arguments->operands, &request, error);
+    return audit(run, arguments->operands, &request, error);
 }
 
 const struct command AUDIT_COMMAND = {

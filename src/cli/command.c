@@ -78,16 +78,10 @@ static enum exit_code execute_run(const struct command *command, struct argument
     return code;
 }
 
-/* The others that write bring their own UUIDs, and are how a store that has gone back is mended. */
-static bool may_create_ids(const struct command *command, const struct arguments *arguments) {
-    return (strcmp(command->name, "translate") == 0 || strcmp(command->name, "run") == 0) &&
-           !arguments->columns.reverse;
-}
-
 enum exit_code command_execute(const struct command *command, struct arguments *arguments) {
     if (command->complete)
         command->complete(arguments);
-    arguments->store.may_create = may_create_ids(command, arguments);
+    arguments->store.may_create = command->draws_uuids && !arguments->columns.reverse;
     if (command->main)
         return command->main(arguments);
     struct job_file *job_file = NULL;

@@ -13,6 +13,7 @@ struct command {
     enum option_id options[OPTION_COUNT];
     size_t least_operands, most_operands;
     bool needs_store;
+    bool draws_uuids; /* so it must refuse a store that has gone back, which the others may mend */
     /* One of these. The first gets a progress display, and if it gets as far as run_begin(), a
      * report, metrics and a summary. */
     bool (*run)(struct run *run, const struct arguments *arguments, rekey_error *error);

@@ -16,13 +16,12 @@
 #define ERASE_LINE "\r\033[K"
 
 void say(const char *format, ...) {
-    char line[2 * PATH_MAX], escaped[sizeof line];
+    char line[2 * PATH_MAX];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
-    text_escape(slice_of(line), escaped, sizeof escaped);
-    fprintf(stderr, "rekey: %s\n", escaped);
+    fprintf(stderr, "rekey: %s\n", escaped(line).text);
 }
 
 static void erase_bar(struct console *console) {

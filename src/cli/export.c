@@ -8,13 +8,8 @@ static bool run_export(struct run *run, const struct arguments *arguments, rekey
         return FAIL_AS(error, REKEY_USAGE, "--out-dir is for --format dynamodb, in place of -o");
     if (arguments->for_dynamodb && arguments->store.salvage)
         return FAIL_AS(error, REKEY_USAGE, "--salvage writes CSV; import that into a sound store");
-    if (arguments->for_dynamodb)
-        return export_seed(run, &arguments->store, destination, error);
-    if (!export_store(run, &arguments->store, destination.file, error))
-        return false;
-    runtime_remark(run->runtime, "an export holds no rules; before importing it, run: %s",
-                   json_string_value(json_object_get(run->sections, EXPORT_INIT_COMMAND)));
-    return true;
+    return arguments->for_dynamodb ? export_seed(run, &arguments->store, destination, error)
+                                   : export_store(run, &arguments->store, destination.file, error);
 }
 
 static void default_to_stdout(struct arguments *arguments) {

@@ -21,8 +21,7 @@ struct load_request load_request_from(const struct arguments *arguments, bool of
 static bool load_as(bool of_orders, struct run *run, const struct arguments *arguments,
                     rekey_error *error) {
     struct load_request request = load_request_from(arguments, of_orders);
-    return doubts_check_names(run->options->allowed, error) &&
-           load(run, arguments->operands, &request, error);
+    return load(run, arguments->operands, &request, error);
 }
 
 static bool run_load_users(struct run *run, const struct arguments *arguments, rekey_error *error) {
@@ -57,11 +56,11 @@ const struct command LOAD_ORDERS_COMMAND = {
     .name = "load orders",
     .synopsis = "FILE... --table NAME --user COLUMN --order COLUMN --time COLUMN",
     .summary = "place the orders of translated files in the orders table",
-    .description = "Gathers the rows of each order from all the files, and stores it once, whole, "
-                   "and only for "
-                   "a user who exists. The user's count rises in the same transaction. A stored "
-                   "order that differs from the file is left alone, unless --overwrite is given. "
-                   "After any failure, run the same command again.",
+    .description =
+        "Gathers the rows of each order from all the files, and stores it once, whole, "
+        "and only for a user who exists. The user's count rises in the same transaction. A stored "
+        "order that differs from the file is left alone, unless --overwrite is given. "
+        "After any failure, run the same command again.",
     .examples = "rekey load orders new.csv --table Orders --user customer_id --order order_id "
                 "--time placed_at\n"
                 "rekey load orders new.csv --table Orders --user Customer --order Invoice --time "

@@ -21,7 +21,7 @@ static bool run_lookup(struct run *run, const struct arguments *arguments, rekey
         return FAIL_AS(error, REKEY_USAGE, "name a kind, as in: rekey lookup order 1001");
     if (words.count != 1 || strcmp(words.items[0], "-") != 0)
         request.questions = words;
-    return lookup(run, &request, error);
+    return look_up(run, &request, error);
 }
 
 /* A bar would mix with the answers, or with questions that are being typed. */

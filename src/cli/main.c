@@ -53,7 +53,6 @@ static enum exit_code run_command(const struct command *command, int count, char
         help_print_command(command);
         code = flushed();
     } else {
-
         arguments.runtime.stop = stop;
         arguments.runtime.say = say_line;
         arguments.runtime.s3 = &(struct s3_client){.mutex = PTHREAD_MUTEX_INITIALIZER};

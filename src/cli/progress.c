@@ -3,7 +3,6 @@
 #include "base/text.h"
 
 #include <math.h>
-#include <stdio.h>
 
 enum {
     BAR_WIDTH_MIN = 10,
@@ -15,16 +14,11 @@ static double fraction_done(const struct progress_figures *progress) {
     return fmin((double)progress->done / (double)progress->total, 1);
 }
 
-static struct short_text duration(double seconds) {
-    struct short_text result;
+static struct short_text time_left(double seconds) {
     unsigned whole = (unsigned)fmin(ceil(seconds), 1e9);
-    if (whole >= 3600)
-        snprintf(result.text, sizeof result.text, "%uh %02um", whole / 3600, whole / 60 % 60);
-    else if (whole >= 60)
-        snprintf(result.text, sizeof result.text, "%um %02us", whole / 60, whole % 60);
-    else
-        snprintf(result.text, sizeof result.text, "%us", whole);
-    return result;
+    return whole >= 3600 ? phrase("%uh %02um", whole / 3600, whole / 60 % 60)
+           : whole >= 60 ? phrase("%um %02us", whole / 60, whole % 60)
+                         : phrase("%us", whole);
 }
 
 struct line {
@@ -47,7 +41,7 @@ void progress_line(const struct progress_figures *progress, size_t width, struct
         double done = fraction_done(progress);
         add_figure(line, grouped((uint64_t)(done * 100)).text, "%");
         if (done > 0)
-            add_figure(line, duration(progress->seconds * (1 - done) / done).text, " left");
+            add_figure(line, time_left(progress->seconds * (1 - done) / done).text, " left");
     } else {
         add_figure(line, grouped(progress->step ? progress->done : progress->rows).text,
                    progress->step ? " done" : " rows");

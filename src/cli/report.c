@@ -21,7 +21,7 @@ static enum exit_code run_report(const struct arguments *arguments) {
     if (!check_page_name(request.page, &error) || !draw_reports(&request, &drawn, &error))
         return command_failed(&error);
     if (!arguments->runtime.quiet && strcmp(request.page, "-") != 0)
-        say("wrote %s from %s report%s", request.page, grouped(drawn).text, plural(drawn));
+        say("wrote %s from %s", request.page, counted(drawn, "report").text);
     return EXIT_DONE;
 }
 

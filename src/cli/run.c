@@ -23,6 +23,7 @@ const struct command RUN_COMMAND = {
                 OPTION_HELP},
     .least_operands = 1,
     .most_operands = 1,
+    .draws_uuids = true,
     .run = run_job,
     .complete = name_job_file,
 };

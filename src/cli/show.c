@@ -22,9 +22,8 @@ const struct command SHOW_COMMAND = {
     .synopsis = "[USER] --table NAME [--latest N | --order UUID]",
     .summary = "print a user and their orders as JSON",
     .description = "Prints the user and their orders, newest first, or with --order only that one. "
-                   "If there is no "
-                   "such user, null stands in their place. The exit code is 3 if what was asked "
-                   "for is not there.",
+                   "If there is no such user, null stands in their place. The exit code is 3 if "
+                   "what was asked for is not there.",
     .examples = "rekey show \"$(rekey lookup customer 17850)\" --table Orders --latest 5\n"
                 "rekey show --order \"$(rekey lookup order 536365)\" --table Orders\n",
     .options = {OPTION_TABLE, OPTION_ORDER, OPTION_LATEST, OPTION_READ_RATE, OPTION_RETRY_FOR,

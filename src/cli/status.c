@@ -1,39 +1,27 @@
 #include "commands/mappings/status.h"
 #include "base/json.h"
 #include "cli/command.h"
-#include "io/output.h"
 
-static void append_string(struct buffer *text, const char *before, const json_t *string) {
-    char escaped[PATH_MAX];
-    text_escape(slice_of(json_string_value(string)), escaped, sizeof escaped);
-    buffer_printf(text, "%s%s", before, escaped);
-}
+#include <unistd.h>
 
-static void append_line(struct buffer *text, const json_t *status, const char *key) {
-    const json_t *value = json_object_get(status, key);
-    if (json_is_null(value))
-        return;
-    buffer_printf(text, "%-10s ", key);
+static void append_line(struct buffer *text, const char *key, const json_t *value) {
     if (json_is_string(value))
-        append_string(text, "", value);
+        buffer_printf(text, "%-10s %s\n", key, escaped(json_string_value(value)).text);
     else if (json_is_boolean(value))
-        buffer_printf(text, "%s", json_is_true(value) ? "yes" : "no");
-    else
-        buffer_printf(text, "%lld", json_integer_value(value));
-    buffer_printf(text, "\n");
+        buffer_printf(text, "%-10s %s\n", key, json_is_true(value) ? "yes" : "no");
+    else if (json_is_integer(value))
+        buffer_printf(text, "%-10s %lld\n", key, json_integer_value(value));
 }
 
 static void append_kind(struct buffer *text, const char *name, const json_t *kind) {
-    const json_t *nulls = json_object_get(kind, "nulls"),
-                 *count = json_object_get(kind, "mappings");
-    uint64_t mappings = (uint64_t)json_integer_value(count);
-    buffer_printf(text, "%-10s %s", "kind", shown(slice_of(name)).text);
-    append_string(text, ":", json_object_get(kind, "rule"));
-    buffer_printf(text, "%s", json_is_true(json_object_get(kind, "scoped")) ? ", scoped" : "");
-    if (json_is_integer(count))
-        buffer_printf(text, ", %s mapping%s", grouped(mappings).text, plural(mappings));
+    const json_t *nulls = json_object_get(kind, "nulls");
+    buffer_printf(text, "%-10s %s:%s%s", "kind", shown(slice_of(name)).text, text_in(kind, "rule"),
+                  json_is_true(json_object_get(kind, "scoped")) ? ", scoped" : "");
+    if (json_is_integer(json_object_get(kind, "mappings")))
+        buffer_printf(text, ", %s", counted(count_in(kind, "mappings"), "mapping").text);
     for (size_t i = 0; i < json_array_size(nulls); i++)
-        append_string(text, i ? ", " : "; missing: ", json_array_get(nulls, i));
+        buffer_printf(text, "%s%s", i ? ", " : "; missing: ",
+                      escaped(json_string_value(json_array_get(nulls, i))).text);
     buffer_printf(text, "\n");
 }
 
@@ -44,23 +32,19 @@ static bool describe(json_t *status, bool as_json, struct buffer *text, rekey_er
         return ok;
     }
     const char *key;
-    json_t *value, *kinds = json_object_get(status, "kinds");
-    json_object_foreach(status, key, value) if (value != kinds) append_line(text, status, key);
-    json_object_foreach(kinds, key, value) append_kind(text, key, value);
+    json_t *value;
+    json_object_foreach(status, key, value) append_line(text, key, value);
+    json_object_foreach(json_object_get(status, "kinds"), key, value) append_kind(text, key, value);
     return true;
 }
 
 static bool run_status(struct run *run, const struct arguments *arguments, rekey_error *error) {
     json_t *status = NULL;
-    struct output *output = NULL;
-    struct output_block block = {0};
+    struct buffer text = {0};
     bool ok = store_status(run, &arguments->store, arguments->count_all, &status, error) &&
-              describe(status, arguments->json, &block.plain, error) &&
-              output_open((struct location){LOCATION_STDOUT, "-"}, (struct output_options){0},
-                          run->runtime, &output, error) &&
-              output_pack_and_write(output, &block, error) && output_publish(output, error);
-    output_close(output);
-    output_block_free(&block);
+              describe(status, arguments->json, &text, error) && buffer_check(&text, error) &&
+              file_write(STDOUT_FILENO, buffer_slice(&text), "standard output", error);
+    buffer_free(&text);
     json_decref(status);
     return ok;
 }

@@ -4,7 +4,7 @@
 static bool run_translate(struct run *run, const struct arguments *arguments, rekey_error *error) {
     struct translate_request request = {arguments->operands, arguments->destination,
                                         arguments->columns, arguments->store};
-    return doubts_check_names(run->options->allowed, error) && translate(run, &request, error);
+    return translate(run, &request, error);
 }
 
 const struct command TRANSLATE_COMMAND = {
@@ -25,5 +25,6 @@ const struct command TRANSLATE_COMMAND = {
     .least_operands = 1,
     .most_operands = SIZE_MAX,
     .needs_store = true,
+    .draws_uuids = true,
     .run = run_translate,
 };

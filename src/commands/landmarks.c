@@ -206,8 +206,8 @@ static bool refuse(const char *location, const char *path, const struct landmark
         path);
 }
 
-static bool look_up(const struct landmarks *landmarks, const char *location,
-                    struct rekey_store *store, rekey_error *error) {
+static bool check_each(const struct landmarks *landmarks, const char *location,
+                       struct rekey_store *store, rekey_error *error) {
     const struct landmark *list = landmarks->list.items;
     size_t count = vector_count(&landmarks->list);
     VECTOR(struct mapping) found = {0};
@@ -236,7 +236,7 @@ bool landmarks_check(const struct run *run, const char *location, struct rekey_s
     struct landmarks landmarks = {0};
     bool ok = name_file(&landmarks, run, store_settings(store), error) &&
               read_file(&landmarks, error) &&
-              (!vector_count(&landmarks.list) || look_up(&landmarks, location, store, error));
+              (!vector_count(&landmarks.list) || check_each(&landmarks, location, store, error));
     landmarks_free(&landmarks);
     return ok;
 }

@@ -23,5 +23,16 @@ MUST_USE bool run_report_store(struct run *run, const char *location, struct rek
 /* Adds the count and digest of all mappings to the report. */
 MUST_USE bool run_report_digest(struct run *run, struct mapping_digest digest, rekey_error *error);
 
+/* Reports one figure for each kind, as in "ids": {"order": {LABEL: 12}}. */
+MUST_USE bool run_report_kinds(struct run *run, const struct rekey_store *store, const char *label,
+                               const uint64_t counts[KINDS_MAX], rekey_error *error);
+
 /* Accepts NULL. */
 void run_close_store(struct run *run, struct rekey_store *store);
+
+/* For messages: order "123" */
+struct mapping_name {
+    char text[KIND_NAME_MAX + 1 + sizeof(struct short_text)];
+};
+
+struct mapping_name mapping_name(const struct rekey_store *store, const struct mapping *mapping);

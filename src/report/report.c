@@ -51,10 +51,7 @@ static json_t *files_json(const struct run *run, struct row_counts *rows, const 
     for (const struct run_file *file = all.begin; file < all.end; file++) {
         if (file->outcome == OUTCOME_ELSEWHERE)
             continue;
-        if (json_array_append_new(files, file_json(run, file)) != 0) {
-            json_decref(files);
-            return NULL;
-        }
+        files = json_with_item(files, file_json(run, file));
         if (!file->step || file->output.type) {
             row_counts_add_input(rows, file->rows);
             rows->written += file->rows.written;
@@ -76,15 +73,11 @@ static json_t *dynamodb_json(struct meter *meter) {
 static json_t *timeline_json(const struct meter *meter) {
     json_t *timeline = json_array();
     for (const struct timeline_point *at = meter->timeline;
-         at < meter->timeline + meter->sample_count; at++) {
-        json_t *point =
-            json_pack("{sf sI sI sI}", "seconds", at->seconds, "rows", (json_int_t)at->rows,
-                      "requests", (json_int_t)at->requests, "throttled", (json_int_t)at->throttled);
-        if (json_array_append_new(timeline, point) != 0) {
-            json_decref(timeline);
-            return NULL;
-        }
-    }
+         at < meter->timeline + meter->sample_count; at++)
+        timeline = json_with_item(timeline, json_pack("{sf sI sI sI}", "seconds", at->seconds,
+                                                      "rows", (json_int_t)at->rows, "requests",
+                                                      (json_int_t)at->requests, "throttled",
+                                                      (json_int_t)at->throttled));
     return timeline;
 }
 
@@ -105,12 +98,13 @@ json_t *report_build(struct run *run, const rekey_error *failure) {
                   "error", error_json(message), "started_at", clock_iso_8601(run->started_at).text,
                   "seconds", seconds, "dry_run", run->options->dry_run, "store", "rows",
                   rows_json(rows), "ids", "dynamodb", dynamodb_json(&run->meter));
-    bool ok = (!run->sections || json_object_update(report, run->sections) == 0) &&
-              json_object_set_new(report, "timeline", timeline_json(&run->meter)) == 0;
-    if (json_object_set_new(report, "files", files) == 0 && ok)
-        return report;
-    json_decref(report);
-    return NULL;
+    const char *key;
+    json_t *section;
+    json_object_foreach(run->sections, key, section) {
+        report = json_with_member(report, key, json_incref(section));
+    }
+    report = json_with_member(report, "timeline", timeline_json(&run->meter));
+    return json_with_member(report, "files", files);
 }
 
 bool report_text(const json_t *report, struct buffer *text, rekey_error *error) {

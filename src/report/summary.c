@@ -1,9 +1,8 @@
 #include "report/summary.h"
 
-#include "base/buffer.h"
+#include "base/json.h"
 #include "base/text.h"
 
-#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -24,18 +23,12 @@ static const struct wording IN_CHECK[] = {{"written", "compared"},
                                           {"created", ""},
                                           {NULL, NULL}};
 
-static const char *string_in(const json_t *object, const char *key) {
-    return json_string_value(json_object_get(object, key));
-}
-
 static bool has(const json_t *object, const char *key, const char *value) {
-    return strcmp(string_in(object, key), value) == 0;
+    return same_text(text_in(object, key), value);
 }
 
 static void print_line(const char *title, const char *text) {
-    char escaped[2 * PATH_MAX];
-    text_escape(slice_of(text), escaped, sizeof escaped);
-    fprintf(stderr, "  %-10s %s\n", title, escaped);
+    fprintf(stderr, "  %-10s %s\n", title, escaped(text).text);
 }
 
 static const char *words_for(const char *key, const struct wording *wording) {
@@ -70,7 +63,7 @@ static void print_figures(const char *title, json_t *figures, const struct wordi
 static void print_files(const json_t *files, bool is_check) {
     json_t *tally = json_object();
     for (size_t i = 0; i < json_array_size(files); i++) {
-        const char *status = string_in(json_array_get(files, i), "status");
+        const char *status = text_in(json_array_get(files, i), "status");
         json_int_t before = json_integer_value(json_object_get(tally, status));
         json_object_set_new(tally, status, json_integer(before + 1));
     }
@@ -96,7 +89,7 @@ void summary_print(json_t *report, const char *report_path) {
     bool is_check = has(report, "command", "verify");
     const char *verdict = has(report, "status", "ok")        ? "done"
                           : has(report, "status", "rejects") ? "done, with something to look at,"
-                                                             : string_in(report, "status");
+                                                             : text_in(report, "status");
     fprintf(stderr, "rekey: %s%s after %.2f s%s\n", is_dry ? "dry run " : "", verdict,
             json_number_value(json_object_get(report, "seconds")),
             conclusion(report, is_dry, is_check));

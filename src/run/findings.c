@@ -6,8 +6,7 @@
 #include <stdio.h>
 
 enum {
-    SAID_MAX = 20,
-    LINE_MAX_BYTES = 2 * PATH_MAX
+    SAID_MAX = 20
 };
 
 static struct work_files log_of(const struct run *run) {
@@ -17,21 +16,18 @@ static struct work_files log_of(const struct run *run) {
 bool findings_begin(struct findings *findings, struct run *run, const char *subject,
                     rekey_error *error) {
     *findings = (struct findings){run, PROBLEMS_INIT(run->runtime, SAID_MAX), {""}};
-    struct path name;
     struct work_files log = log_of(run);
-    return path_format(&name, error, "%s.%s", subject, run->command) &&
-           run_begin(run, name.text, error) &&
+    return run_begin_on(run, subject, error) &&
            work_files_path(&log, 0, WORK_PLAIN, 0, &findings->log_path, error);
 }
 
 bool findings_add(struct findings *findings, rekey_error *error, const char *format, ...) {
-    char line[LINE_MAX_BYTES], escaped[LINE_MAX_BYTES];
+    char line[2 * PATH_MAX];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
-    text_escape(slice_of(line), escaped, sizeof escaped);
-    buffer_append_slice(&findings->problems.line, slice_of(escaped));
+    buffer_append_slice(&findings->problems.line, slice_of(escaped(line).text));
     return problems_add(&findings->problems, error);
 }
 

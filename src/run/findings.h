@@ -11,8 +11,7 @@ struct findings {
     struct path log_path;
 };
 
-/* Calls run_begin(). The report and the log are called after both the subject and the command, as
- * in new.csv.verify.log. */
+/* Calls run_begin_on(). The log is called like the report, as in new.csv.verify.log. */
 MUST_USE bool findings_begin(struct findings *findings, struct run *run, const char *subject,
                              rekey_error *error);
 

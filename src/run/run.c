@@ -132,6 +132,12 @@ bool run_begin(struct run *run, const char *name, rekey_error *error) {
     return run->begun;
 }
 
+bool run_begin_on(struct run *run, const char *subject, rekey_error *error) {
+    struct path name;
+    return path_format(&name, error, "%s.%s", subject, run->command) &&
+           run_begin(run, name.text, error);
+}
+
 /* ---- Under way ---- */
 
 bool run_open_output(struct run *run, struct location location, struct output_options options,

@@ -43,6 +43,9 @@ MUST_USE bool run_list_files(struct run *run, struct words inputs, struct destin
 /* Checks all paths against each other, and makes the work folder. `name` is for the report. */
 MUST_USE bool run_begin(struct run *run, const char *name, rekey_error *error);
 
+/* The same, with a report that is called after both the subject and the command. */
+MUST_USE bool run_begin_on(struct run *run, const char *subject, rekey_error *error);
+
 /* output_open(), noting whether the lock was got or refused. */
 MUST_USE bool run_open_output(struct run *run, struct location location,
                               struct output_options options, struct output **output,

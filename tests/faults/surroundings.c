@@ -20,6 +20,7 @@ static time_t skipped(clockid_t clock) {
 
 /* The C library's headers give these parameters reserved names. */
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+#pragma GCC visibility push(default)
 
 int clock_gettime(clockid_t clock, struct timespec *now) {
     int result = NEXT(clock_gettime)(clock, now);
@@ -46,4 +47,5 @@ int getaddrinfo(const char *name, const char *service, const struct addrinfo *hi
                                           : EAI_NONAME;
 }
 
+#pragma GCC visibility pop
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

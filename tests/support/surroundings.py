@@ -1,8 +1,6 @@
 """A clock that can be put forward, and host names that need no DNS (see faults/surroundings.c)."""
 
-import subprocess
-
-from support.program import ROOT
+from support.program import BUILD
 
 
 class Surroundings:
@@ -10,11 +8,7 @@ class Surroundings:
 
     def __init__(self, rekey):
         self.rekey = rekey
-        library = rekey.folder / "surroundings.so"
-        source = ROOT / "tests/faults/surroundings.c"
-        subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library, source],
-                       check=True)
-        rekey.env["LD_PRELOAD"] = str(library)
+        rekey.env["LD_PRELOAD"] = str(BUILD / "tests/libfault_surroundings.so")
         rekey.env["ASAN_OPTIONS"] += ":verify_asan_link_order=0"
 
     def skip(self, seconds):

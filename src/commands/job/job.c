@@ -9,10 +9,10 @@
 
 #include <stdlib.h>
 
-struct job_run {
+struct work {
     struct run *run;
     const struct job *job;
-    const char *file;
+    const char *job_file;      /* for the run to point at */
     struct file_group *groups; /* one for each table */
 };
 
@@ -20,33 +20,32 @@ struct job_run {
 
 static bool check_table(const struct job_table *table, struct file_group *group,
                         rekey_error *error) {
-    bool ok = doubts_check_names(table->options.allowed, error) &&
-              id_columns_parse(&group->ids, &table->columns, error);
+    bool ok = id_columns_parse(&group->ids, &table->columns, error);
     for (size_t step = 0; ok && step < LOAD_STEPS; step++)
         ok = !table->loads[step].wanted || load_check_request(&table->loads[step].request, error);
     return ok;
 }
 
-static bool plan(struct job_run *self, rekey_error *error) {
-    const struct job *job = self->job;
-    if (!job->input || (!job->out_dir && !self->run->options->dry_run))
+static bool plan(struct work *work, rekey_error *error) {
+    const struct job *job = work->job;
+    if (!job->input || (!job->out_dir && !work->run->options->dry_run))
         return FAIL_AS(error, REKEY_USAGE, "%s: name the folders `input` and `out-dir`", job->file);
-    if (!(self->groups = calloc(job->table_count, sizeof *self->groups)))
+    if (!(work->groups = calloc(job->table_count, sizeof *work->groups)))
         return FAIL_MEMORY(error);
     for (size_t i = 0; i < job->table_count; i++) {
-        if (!check_table(&job->tables[i], &self->groups[i], error)) {
+        if (!check_table(&job->tables[i], &work->groups[i], error)) {
             error_prefix(error, "%s: table %zu (%s): ", job->file, i + 1,
                          job->tables[i].files.items[0]);
             return false;
         }
     }
-    self->run->also_read = (struct words){&self->file, 1};
-    return job_group_files(self->run, job, self->groups, error);
+    work->run->also_read = (struct words){&work->job_file, 1};
+    return job_group_files(work->run, job, work->groups, error);
 }
 
-static void tell_what_is_amiss(const struct job_run *self) {
-    const struct runtime *runtime = self->run->runtime;
-    struct file_range files = file_list_all(&self->run->list);
+static void tell_what_is_amiss(const struct work *work) {
+    const struct runtime *runtime = work->run->runtime;
+    struct file_range files = file_list_all(&work->run->list);
     for (struct run_file *file = files.begin; file < files.end; file++) {
         if (!file->obstacle || file->outcome != OUTCOME_NOT_STARTED)
             continue;
@@ -54,10 +53,10 @@ static void tell_what_is_amiss(const struct job_run *self) {
         error_set(&failure, REKEY_FAILED, "%s: %s", file->input.text, file->obstacle);
         run_file_failed(file, runtime, &failure);
     }
-    for (size_t i = 0; i < self->job->table_count; i++)
-        if (!self->groups[i].count)
+    for (size_t i = 0; i < work->job->table_count; i++)
+        if (!work->groups[i].count)
             runtime_remark(runtime, "table %zu (%s) takes no file", i + 1,
-                           self->job->tables[i].files.items[0]);
+                           work->job->tables[i].files.items[0]);
 }
 
 static bool may_create(const struct file_group *groups, size_t count, struct slice kind_name) {
@@ -70,14 +69,14 @@ static bool may_create(const struct file_group *groups, size_t count, struct sli
 }
 
 /* A dry run would reject every ID that an earlier table is yet to create. */
-static void relax_no_create(const struct job_run *self) {
-    for (size_t i = 0; i < self->job->table_count; i++) {
-        struct id_columns *ids = &self->groups[i].ids;
+static void relax_no_create(const struct work *work) {
+    for (size_t i = 0; i < work->job->table_count; i++) {
+        struct id_columns *ids = &work->groups[i].ids;
         for (struct id_column *id = ids->items; id < ids->items + ids->count; id++) {
-            if (!id->no_create || !may_create(self->groups, i, id->kind_name))
+            if (!id->no_create || !may_create(work->groups, i, id->kind_name))
                 continue;
             id->no_create = false;
-            runtime_remark(self->run->runtime,
+            runtime_remark(work->run->runtime,
                            "table %zu: a dry run cannot check no-create for %s, since an earlier "
                            "table creates such IDs",
                            i + 1, id->name);
@@ -85,52 +84,60 @@ static void relax_no_create(const struct job_run *self) {
     }
 }
 
-static void job_run_free(struct job_run *self) {
-    for (size_t i = 0; self->groups && i < self->job->table_count; i++)
-        id_columns_free(&self->groups[i].ids);
-    free(self->groups);
+static void work_free(struct work *work) {
+    for (size_t i = 0; work->groups && i < work->job->table_count; i++)
+        id_columns_free(&work->groups[i].ids);
+    free(work->groups);
 }
 
 /* ---- The two commands ---- */
 
+static bool translate_and_load(struct work *work, rekey_error *error) {
+    struct run *run = work->run;
+    const struct job *job = work->job;
+    bool done_elsewhere = false, loads = job_has_loads(job);
+    if (!translate_groups(run, &job->store, work->groups, job->table_count,
+                          loads ? &done_elsewhere : NULL, error))
+        return false;
+    if (!loads)
+        return true;
+    if (run->options->dry_run)
+        runtime_remark(run->runtime,
+                       "a dry run has no translations to load, so it leaves the orders table out");
+    else if (!done_elsewhere) /* an order may have rows in any file, and its user too */
+        runtime_remark(run->runtime,
+                       "other shards have yet to finish cleanly, so nothing is loaded; the "
+                       "last one loads, as does a run with --resume and no --shard");
+    else
+        return job_load(run, job, work->groups, error);
+    return true;
+}
+
 bool job_run(struct run *run, const struct job *job, rekey_error *error) {
-    struct job_run self = {run, job, .file = job->file};
-    bool ok = plan(&self, error) && run_begin(run, NULL, error);
+    struct work work = {run, job, .job_file = job->file};
+    bool ok = plan(&work, error) && run_begin(run, NULL, error);
     if (ok) {
         file_list_shard(&run->list, run->options->shard);
-        tell_what_is_amiss(&self);
+        tell_what_is_amiss(&work);
         if (run->options->dry_run)
-            relax_no_create(&self);
-        bool done_elsewhere = false, loads = job_has_loads(job);
-        ok = translate_groups(run, &job->store, self.groups, job->table_count,
-                              loads ? &done_elsewhere : NULL, error);
-        if (ok && loads && run->options->dry_run)
-            runtime_remark(
-                run->runtime,
-                "a dry run has no translations to load, so it leaves the orders table out");
-        else if (ok && loads &&
-                 !done_elsewhere) /* an order may have rows in any file, and its user too */
-            runtime_remark(run->runtime,
-                           "other shards have yet to finish cleanly, so nothing is loaded; the "
-                           "last one loads, as does a run with --resume and no --shard");
-        else if (ok)
-            ok = job_load(run, job, self.groups, error);
+            relax_no_create(&work);
+        ok = translate_and_load(&work, error);
     }
-    job_run_free(&self);
+    work_free(&work);
     return ok;
 }
 
 bool job_verify(struct run *run, const struct job *job, bool repair, rekey_error *error) {
-    struct job_run self = {run, job, .file = job->file};
+    struct work work = {run, job, .job_file = job->file};
     struct findings findings;
     run->list.reads_outputs = true;
-    bool ok = plan(&self, error) && findings_begin(&findings, run, path_name(job->file), error);
+    bool ok = plan(&work, error) && findings_begin(&findings, run, path_name(job->file), error);
     if (ok) {
-        tell_what_is_amiss(&self);
-        ok = verify_groups(&findings, &job->store, self.groups, job->table_count, repair, error) &&
-             job_audit(run, job, self.groups, error);
+        tell_what_is_amiss(&work);
+        ok = verify_groups(&findings, &job->store, work.groups, job->table_count, repair, error) &&
+             job_audit(run, job, work.groups, error);
         ok = findings_end(&findings, ok, error);
     }
-    job_run_free(&self);
+    work_free(&work);
     return ok;
 }

@@ -1,22 +1,15 @@
 #include "commands/mappings/export.h"
 
+#include "base/json.h"
 #include "commands/mappings/crosswalk.h"
-#include "io/output.h"
-#include "run/file_list.h"
+#include "commands/mappings/dump.h"
 
 #include <unistr.h>
 
 #define BLOCK_BYTES (512 * KIB)
 
-struct export {
-    struct run *run;
-    struct rekey_store *store;
-    struct findings findings;
-    struct mapping_list list;
-    struct output *output;
-    struct output_block block;
-    uint64_t exported[KINDS_MAX];
-};
+/* The report's member with the command that gives a new store the same kinds and tokens. */
+#define INIT_COMMAND_KEY "init_command"
 
 /* Bash reads a control character back from $'...'; written raw, a terminal would obey it. */
 static void append_shell_word(struct buffer *command, const char *kind, struct slice token) {
@@ -35,8 +28,8 @@ static void append_shell_word(struct buffer *command, const char *kind, struct s
     buffer_append_slice(command, SLICE("'"));
 }
 
-static bool report_init_command(struct export *export, rekey_error *error) {
-    const struct settings *settings = store_settings(export->store);
+static bool report_init_command(const struct dump *dump, rekey_error *error) {
+    const struct settings *settings = store_settings(dump->store);
     struct buffer command = {0};
     buffer_printf(&command, "rekey init");
     for (const struct kind *kind = settings->kinds; kind < settings->kinds + settings->kind_count;
@@ -50,65 +43,48 @@ static bool report_init_command(struct export *export, rekey_error *error) {
         }
     }
     bool ok = buffer_check(&command, error) &&
-              run_add_section(export->run, EXPORT_INIT_COMMAND,
-                              json_stringn(command.data, command.size), error);
+              run_add_section(dump->run, INIT_COMMAND_KEY, json_stringn(command.data, command.size),
+                              error);
     buffer_free(&command);
     return ok;
 }
 
-static bool write_mappings(struct export *export, rekey_error *error) {
-    const struct kind *kinds = store_settings(export->store)->kinds;
-    const struct mapping *mapping = &export->list.current.mapping;
-    struct progress *progress = export->run->runtime->progress;
-    progress_step(progress, "writing", progress->rows);
-    buffer_append_slice(&export->block.plain, CROSSWALK_HEADER);
-    while (mapping_list_next(&export->list, error)) {
-        if (export->block.plain.size >= BLOCK_BYTES &&
-            !output_pack_and_write(export->output, &export->block, error))
+static bool write_rows(struct dump *dump, struct mapping_list *list, rekey_error *error) {
+    const struct kind *kinds = store_settings(dump->store)->kinds;
+    const struct mapping *mapping = &list->current.mapping;
+    struct progress *progress = dump->run->runtime->progress;
+    progress_step(progress, "writing", list->count);
+    buffer_append_slice(&dump->block.plain, CROSSWALK_HEADER);
+    while (mapping_list_next(list, error)) {
+        if (dump->block.plain.size >= BLOCK_BYTES &&
+            !output_pack_and_write(dump->output, &dump->block, error))
             return false;
-        crosswalk_append_row(&export->block.plain, &kinds[mapping->kind], mapping);
-        export->exported[mapping->kind]++;
+        crosswalk_append_row(&dump->block.plain, &kinds[mapping->kind], mapping);
+        dump->counts[mapping->kind]++;
         progress_advance(progress, 1);
     }
-    return export->list.ended && output_pack_and_write(export->output, &export->block, error) &&
-           output_publish(export->output, error);
+    return list->ended;
 }
 
-static bool conclude(struct export *export, bool salvage, rekey_error *error) {
-    struct run_file *file = export->run->list.files.items;
-    for (size_t i = 0; i < KINDS_MAX; i++)
-        file->rows.written += export->exported[i];
-    file->rows.rejected = findings_count(&export->findings);
-    file->rows.read = file->rows.written + file->rows.rejected;
-    file->outcome = findings_count(&export->findings) ? OUTCOME_REJECTS : OUTCOME_OK;
-    if (findings_count(&export->findings))
-        runtime_say(export->run->runtime, "%s",
-                    salvage
-                        ? "the export is incomplete: it lacks what is listed as lost"
-                        : "the export is incomplete: it lacks those items, which are no mappings");
-    return report_by_kind(export->run, export->store, "exported", export->exported, error);
+static bool write_export(struct dump *dump, rekey_error *error) {
+    struct mapping_list list = {0};
+    bool ok = report_init_command(dump, error) &&
+              mapping_list_start(&list, BY_ID, dump->run, error) &&
+              mapping_lists_add_store(&list, 1, dump->store, &dump->findings, error) &&
+              write_rows(dump, &list, error);
+    mapping_list_free(&list);
+    return ok;
 }
 
 bool export_store(struct run *run, const struct store_choice *choice, const char *path,
                   rekey_error *error) {
-    struct export export = {.run = run};
-    struct run_file file = {.input.text = choice->location, .options = run->options};
-    run->destination.file = path;
-    if (!file_list_add_file(&run->list, file, run->destination, error) ||
-        !findings_begin(&export.findings, run, run->list.files.items->name, error))
+    if (!dump_store(run, choice, path, write_export, "exported", error))
         return false;
-    /* A scan shows only what is durable, so no barrier is needed. */
-    bool ok = run_open_output(run, run->list.files.items->output,
-                              (struct output_options){.mode = 0600}, &export.output, error) &&
-              run_open_store(run, choice, &export.store, error) &&
-              report_init_command(&export, error) &&
-              mapping_list_start(&export.list, BY_ID, run, error) &&
-              mapping_lists_add_store(&export.list, 1, export.store, &export.findings, error) &&
-              write_mappings(&export, error) && conclude(&export, choice->salvage, error);
-    ok = findings_end(&export.findings, ok, error);
-    mapping_list_free(&export.list);
-    output_block_free(&export.block);
-    output_close(export.output);
-    run_close_store(run, export.store);
-    return ok;
+    if (run->findings)
+        runtime_say(run->runtime, "the export is incomplete: it lacks %s",
+                    choice->salvage ? "what is listed as lost"
+                                    : "those items, which are no mappings");
+    runtime_remark(run->runtime, "an export holds no rules; before importing it, run: %s",
+                   text_in(run->sections, INIT_COMMAND_KEY));
+    return true;
 }

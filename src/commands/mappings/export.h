@@ -3,9 +3,6 @@
 
 #include "commands/stores.h"
 
-/* The report's member with the command that gives a new store the same kinds and tokens. */
-#define EXPORT_INIT_COMMAND "init_command"
-
 /* A `path` of "-" is standard output. */
 MUST_USE bool export_store(struct run *run, const struct store_choice *choice, const char *path,
                            rekey_error *error);

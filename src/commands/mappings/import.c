@@ -151,9 +151,9 @@ static bool check_and_claim(struct import *import, rekey_error *error) {
     uint64_t problems = findings_count(&import->findings);
     if (problems)
         return FAIL(error,
-                    "%s problem%s (see %s), so nothing was imported; mend the file, or check that "
+                    "%s (see %s), so nothing was imported; mend the file, or check that "
                     "this is the right store and that it has the rules of the old one",
-                    grouped(problems).text, plural(problems), import->findings.log_path.text);
+                    counted(problems, "problem").text, import->findings.log_path.text);
     remark_on_rules(import);
     return adoption_claim(&import->adoption, error);
 }
@@ -177,14 +177,15 @@ static bool import_into(struct import *import, struct rekey_store *store, rekey_
     }
     ok = adoption_end(&import->adoption, ok, error);
     return run_count(run, "mappings", "respelt", import->respelt, KEEP_FIRST(ok, error)) &&
-           report_by_kind(run, store, "created", import->adoption.created, KEEP_FIRST(ok, error)) &&
+           run_report_kinds(run, store, "created", import->adoption.created,
+                            KEEP_FIRST(ok, error)) &&
            ok;
 }
 
 bool import_crosswalks(struct run *run, const struct import_request *request, rekey_error *error) {
     struct import import = {run, .adoption = {.notice = note_clues, .context = &import}};
     if (!crosswalk_form_parse(&import.form, request->ids, request->uuid_column, error) ||
-        !doubts_check_names(run->options->allowed, error) ||
+
         !run_list_files(run, request->inputs, (struct destination){0}, error))
         return false;
     bool alone = request->inputs.count == 1 && !vector_count(&run->list.folders);

@@ -105,12 +105,12 @@ static void add_answer(struct lookup *lookup, const struct uuid *uuid,
     if (answer.count == 1 && (!lookup->kind || lookup->kind->number == answer.kind)) {
         /* An ID holds no control characters, but it may hold marks that turn a terminal's text
          * around. */
-        char escaped[4 * ID_MAX_BYTES + 16];
+        char safe[4 * ID_MAX_BYTES + 16];
         if (on_terminal)
-            text_escape(answer.id, escaped, sizeof escaped);
+            text_escape(answer.id, safe, sizeof safe);
         if (!lookup->kind)
             buffer_printf(&lookup->block.plain, "%s\t", kind->name);
-        buffer_append_slice(&lookup->block.plain, on_terminal ? slice_of(escaped) : answer.id);
+        buffer_append_slice(&lookup->block.plain, on_terminal ? slice_of(safe) : answer.id);
         return;
     }
     if (answer.count > 1)
@@ -150,31 +150,32 @@ static bool answer_uuids(struct lookup *lookup, struct words questions, rekey_er
            print_answers(lookup, error);
 }
 
-bool lookup(struct run *run, const struct lookup_request *request, rekey_error *error) {
-    struct lookup self = {run, .misses = PROBLEMS_INIT(run->runtime, SAID_MAX),
-                          .waiting = SPOOL_IN(run->runtime->work_dir)};
+bool look_up(struct run *run, const struct lookup_request *request, rekey_error *error) {
+    struct lookup lookup = {run, .misses = PROBLEMS_INIT(run->runtime, SAID_MAX),
+                            .waiting = SPOOL_IN(run->runtime->work_dir)};
     bool ok =
-        run_open_store(run, &request->store, &self.store, error) &&
-        (!request->kind || store_kind(self.store, slice_of(request->kind), &self.kind, error)) &&
+        run_open_store(run, &request->store, &lookup.store, error) &&
+        (!request->kind ||
+         store_kind(lookup.store, slice_of(request->kind), &lookup.kind, error)) &&
         output_open((struct location){LOCATION_STDOUT, "-"}, (struct output_options){0},
-                    run->runtime, &self.output, error) &&
-        (request->reverse ? answer_uuids(&self, request->questions, error)
-                          : questions_read(run, request->questions, answer_ids, &self, error)) &&
-        store_sync(self.store, error) && output_publish(self.output, error);
-    run->findings = self.misses.count;
+                    run->runtime, &lookup.output, error) &&
+        (request->reverse ? answer_uuids(&lookup, request->questions, error)
+                          : questions_read(run, request->questions, answer_ids, &lookup, error)) &&
+        store_sync(lookup.store, error) && output_publish(lookup.output, error);
+    run->findings = lookup.misses.count;
     if (ok && run->findings)
-        runtime_say(run->runtime, "%s of %s not found%s", grouped(self.misses.count).text,
-                    grouped(self.asked).text,
-                    self.bad_items
+        runtime_say(run->runtime, "%s of %s not found%s", grouped(lookup.misses.count).text,
+                    grouped(lookup.asked).text,
+                    lookup.bad_items
                         ? "; the store also has items that are no mappings (see: rekey verify)"
                         : "");
-    output_close(self.output);
-    output_block_free(&self.block);
-    problems_free(&self.misses);
-    vector_free(&self.mappings);
-    arena_free(&self.keys);
-    reversal_free(self.reversal);
-    spool_free(&self.waiting);
-    run_close_store(run, self.store);
+    output_close(lookup.output);
+    output_block_free(&lookup.block);
+    problems_free(&lookup.misses);
+    vector_free(&lookup.mappings);
+    arena_free(&lookup.keys);
+    reversal_free(lookup.reversal);
+    spool_free(&lookup.waiting);
+    run_close_store(run, lookup.store);
     return ok;
 }

@@ -11,4 +11,4 @@ struct lookup_request {
 };
 
 /* Writes no report. */
-MUST_USE bool lookup(struct run *run, const struct lookup_request *request, rekey_error *error);
+MUST_USE bool look_up(struct run *run, const struct lookup_request *request, rekey_error *error);

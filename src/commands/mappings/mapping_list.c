@@ -2,7 +2,6 @@
 #include "commands/mappings/mapping_list.h"
 
 #include <endian.h>
-#include <stdio.h>
 
 #define LIST_MEMORY (24 * MIB)
 
@@ -93,25 +92,4 @@ bool mapping_lists_add_store(struct mapping_list *lists, size_t count, struct re
                              struct findings *findings, rekey_error *error) {
     struct store_reading reading = {lists, count, findings};
     return store_scan(store, &(struct store_visitor){add_stored, add_fault, &reading}, error);
-}
-
-struct mapping_name mapping_name(const struct rekey_store *store, const struct mapping *mapping) {
-    struct mapping_name name;
-    snprintf(name.text, sizeof name.text, "%s %s", store_settings(store)->kinds[mapping->kind].name,
-             quoted(mapping_id(mapping)).text);
-    return name;
-}
-
-bool report_by_kind(struct run *run, const struct rekey_store *store, const char *label,
-                    const uint64_t counts[KINDS_MAX], rekey_error *error) {
-    const struct settings *settings = store_settings(store);
-    json_t *section = json_object();
-    for (size_t i = 0; i < settings->kind_count; i++) {
-        json_t *entry = json_pack("{sI}", label, (json_int_t)counts[i]);
-        if (json_object_set_new(section, settings->kinds[i].name, entry) != 0) {
-            json_decref(section);
-            return FAIL_MEMORY(error);
-        }
-    }
-    return run_add_section(run, "ids", section, error);
 }

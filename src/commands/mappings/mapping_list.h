@@ -2,10 +2,9 @@
  * same ID, or the same UUID, come together. Add them all, then take them out. Not thread-safe. */
 #pragma once
 
-#include "base/text.h"
+#include "commands/stores.h"
 #include "io/sorter.h"
 #include "run/findings.h"
-#include "store/store.h"
 
 enum list_order {
     BY_ID,
@@ -52,14 +51,3 @@ void mapping_list_free(struct mapping_list *list);
 static inline bool mappings_share_id(const struct mapping *a, const struct mapping *b) {
     return a->kind == b->kind && slice_equal(mapping_id(a), mapping_id(b));
 }
-
-/* For messages: order "123" */
-struct mapping_name {
-    char text[KIND_NAME_MAX + 1 + sizeof(struct short_text)];
-};
-
-struct mapping_name mapping_name(const struct rekey_store *store, const struct mapping *mapping);
-
-/* Reports one figure for each kind, as in "ids": {"order": {LABEL: 12}}. */
-MUST_USE bool report_by_kind(struct run *run, const struct rekey_store *store, const char *label,
-                             const uint64_t counts[KINDS_MAX], rekey_error *error);

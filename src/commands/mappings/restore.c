@@ -3,7 +3,6 @@
  * that the same command carries on with. */
 #include "commands/mappings/restore.h"
 
-#include "commands/mappings/mapping_list.h"
 #include "io/source.h"
 #include "store/backup_file.h"
 
@@ -135,19 +134,17 @@ static bool make_store(struct restore *restore, rekey_error *error) {
                        "store %s holds all of this backup already; nothing was changed", location);
     *(restore->was_finished ? &restore->file->rows.skipped : &restore->file->rows.written) =
         restore->digest.count;
-    return report_by_kind(run, restore->store, "held", restore->restored, error);
+    return run_report_kinds(run, restore->store, "held", restore->restored, error);
 }
 
 bool restore_store(struct run *run, const struct store_choice *choice, const char *path,
                    rekey_error *error) {
     struct run_file file = {.options = run->options};
-    struct path name;
     if (!location_parse(path, LOCATION_STDIN, &file.input, error))
         return false;
     file.input_name = path_name(location_label(file.input));
     if (!file_list_add_file(&run->list, file, run->destination, error) ||
-        !path_format(&name, error, "%s.%s", file.input_name, run->command) ||
-        !run_begin(run, name.text, error))
+        !run_begin_on(run, file.input_name, error))
         return false;
 
     struct restore restore = {run, choice, .file = run->list.files.items};

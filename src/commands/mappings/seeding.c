@@ -2,10 +2,7 @@
  * gets only some of the lines is then refused by `init`. */
 #include "commands/mappings/seeding.h"
 
-#include "commands/mappings/mapping_list.h"
 #include "store/seed.h"
-
-#include <stdio.h>
 
 #define BLOCK_BYTES (512 * KIB)
 
@@ -43,9 +40,7 @@ static bool list_parts(struct seeding *seeding, const char *location, rekey_erro
             ? UINT64_MAX
             : size_min(size_max(count / PARTS_WANTED + 1, PART_MAPPINGS_MIN), PART_MAPPINGS_MAX);
     do {
-        struct short_text name;
-        snprintf(name.text, sizeof name.text, "part-%05zu.json.zst",
-                 vector_count(&run->list.files));
+        struct short_text name = phrase("part-%05zu.json.zst", vector_count(&run->list.files));
         struct run_file file = {.input.text = location,
                                 .input_name = arena_copy(&run->list.text, slice_of(name.text)).data,
                                 .options = run->options};
@@ -53,11 +48,7 @@ static bool list_parts(struct seeding *seeding, const char *location, rekey_erro
             return false;
         first += seeding->part_mappings;
     } while (first < count);
-    struct path name;
-    return path_format(&name, error, "%s.%s",
-                       run->destination.file ? run->list.files.items->name : "parts",
-                       run->command) &&
-           run_begin(run, name.text, error);
+    return run_begin_on(run, run->destination.file ? run->list.files.items->name : "parts", error);
 }
 
 static bool open_part(struct seeding *seeding, struct run_file *part, rekey_error *error) {
@@ -124,7 +115,7 @@ bool export_seed(struct run *run, const struct store_choice *choice, struct dest
     /* Also after a failure, since only a run that has begun writes a report. */
     ok = list_parts(&seeding, choice->location, KEEP_FIRST(ok, error)) && ok &&
          write_parts(&seeding, error) && run_report_digest(run, seeding.expected, error) &&
-         report_by_kind(run, seeding.store, "exported", seeding.exported, error);
+         run_report_kinds(run, seeding.store, "exported", seeding.exported, error);
     output_block_free(&seeding.block);
     output_close(seeding.output);
     run_close_store(run, seeding.store);

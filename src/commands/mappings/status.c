@@ -43,10 +43,7 @@ static json_t *kinds_json(const struct settings *settings, const struct tally *t
             json_pack("{ss sb sO so}", "rule", rule_name(kind->rule), "scoped", kind->scoped,
                       "nulls", json_object_get(declared, "nulls"), "mappings",
                       tally->known ? json_integer((json_int_t)tally->counts[i]) : json_null());
-        if (json_object_set_new(kinds, kind->name, entry) != 0) {
-            json_decref(kinds);
-            return NULL;
-        }
+        kinds = json_with_member(kinds, kind->name, entry);
     }
     return kinds;
 }
@@ -69,7 +66,7 @@ bool store_status(struct run *run, const struct store_choice *choice, bool read_
     run->findings = tally.bad_items;
     if (ok && run->findings)
         runtime_say(
-            run->runtime, "%s",
+            run->runtime,
             "the store also has items that are no mappings; to list them, run: rekey verify");
     run_close_store(run, store);
     return ok;

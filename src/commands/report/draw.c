@@ -51,11 +51,19 @@ static bool may_pass_over(const struct drawing *drawing, const char *path, struc
            !slice_ends_with(slice_of(path), SLICE(".report.json"));
 }
 
-static bool check_report(const struct drawing *drawing, const char *path, struct file_facts facts,
-                         const json_t *report, rekey_error *error) {
+static bool take_report(struct drawing *drawing, const char *path, struct file_facts facts,
+                        json_t *report, rekey_error *error) {
     if (facts.inode && facts.inode == drawing->old_page.inode)
         return FAIL_AS(error, REKEY_USAGE, "the page would replace the report %s", path);
-    return count_in(report, "format") == 1 || FAIL(error, "%s is a report of a newer rekey", path);
+    if (count_in(report, "format") != 1)
+        return FAIL(error, "%s is a report of a newer rekey", path);
+    XXH128_hash_t hash = XXH3_128bits(drawing->text.data, drawing->text.size);
+    if (json_object_getn(drawing->seen, (char *)&hash, sizeof hash))
+        return true;
+    if (json_object_setn_new_nocheck(drawing->seen, (char *)&hash, sizeof hash, json_true()) != 0)
+        return FAIL_MEMORY(error);
+    return page_add(&drawing->page, json_incref(report), path,
+                    facts.type == FILE_REGULAR ? facts.modified : (double)time(NULL), error);
 }
 
 static bool take_file(struct drawing *drawing, const char *path, rekey_error *error) {
@@ -66,21 +74,13 @@ static bool take_file(struct drawing *drawing, const char *path, rekey_error *er
     if (text.size > REPORT_MAX_MIB * MIB)
         return may_pass_over(drawing, path, text) ||
                FAIL(error, "%s is too large: a report may have %d MiB", path, REPORT_MAX_MIB);
-    XXH128_hash_t hash = XXH3_128bits(text.data, text.size);
     json_t *report = json_parse(text, 0);
     if (!report && errno == ENOMEM)
         return FAIL_MEMORY(error);
     bool ok = is_report(report)
-                  ? check_report(drawing, path, facts, report, error)
+                  ? take_report(drawing, path, facts, report, error)
                   : may_pass_over(drawing, path, text) ||
                         FAIL(error, "%s is not a JSON report of rekey, or is damaged", path);
-    if (ok && is_report(report) && !json_object_getn(drawing->seen, (char *)&hash, sizeof hash)) {
-        ok = (json_object_setn_new_nocheck(drawing->seen, (char *)&hash, sizeof hash,
-                                           json_true()) == 0 ||
-              FAIL_MEMORY(error)) &&
-             page_add(&drawing->page, json_incref(report), path,
-                      facts.type == FILE_REGULAR ? facts.modified : (double)time(NULL), error);
-    }
     json_decref(report);
     return ok;
 }

@@ -65,7 +65,7 @@ struct history race_history(struct race *race, unsigned index) {
 
 struct mapping race_mapping(const struct rekey_store *store, unsigned key,
                             struct short_text *room) {
-    snprintf(room->text, sizeof room->text, "%u", key);
+    *room = phrase("%u", key);
     return mapping_of(settings_kind(store_settings(store), SLICE(RACE_KIND)), slice_of(room->text));
 }
 

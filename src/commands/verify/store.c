@@ -22,7 +22,7 @@ static bool check_mappings(struct mapping_list *list, struct rekey_store *store,
     }
     return list->ended && store_sync(store, error) &&
            run_report_digest(findings->run, digest, error) &&
-           report_by_kind(findings->run, store, "checked", checked, error) &&
+           run_report_kinds(findings->run, store, "checked", checked, error) &&
            run_add_section(findings->run, "faults",
                            json_pack("{sI sI}", "bad_items", (json_int_t)faults, "shared_uuids",
                                      (json_int_t)(findings_count(findings) - faults)),
@@ -31,7 +31,6 @@ static bool check_mappings(struct mapping_list *list, struct rekey_store *store,
 
 bool verify_store(struct run *run, const struct store_choice *choice, rekey_error *error) {
     struct findings findings;
-
     if (!findings_begin(&findings, run, "store", error))
         return false;
     struct rekey_store *store = NULL;

@@ -227,8 +227,7 @@ static bool begin(struct findings *findings, struct run *run, const struct verif
 bool verify_translation(struct run *run, const struct verify_request *request, rekey_error *error) {
     struct findings findings;
     struct file_group group = {0};
-    bool ok = doubts_check_names(run->options->allowed, error) &&
-              id_columns_parse(&group.ids, &request->columns, error) &&
+    bool ok = id_columns_parse(&group.ids, &request->columns, error) &&
               begin(&findings, run, request, error);
     group.count = vector_count(&run->list.files);
     ok = ok &&

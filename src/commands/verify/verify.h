@@ -1,4 +1,4 @@
-/* `rekey verify`: checks a translation, or a store.  */
+/* `rekey verify`: checks a translation, or a store. */
 #pragma once
 
 #include "commands/translate/rewriting.h"

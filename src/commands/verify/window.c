@@ -1,5 +1,7 @@
 #include "commands/verify/window.h"
 
+#define WINDOW_BYTES (8 * MIB)
+
 /* The bytes at the front that belong to rows already taken. */
 static size_t bytes_taken(const struct window *window) {
     return window_count(window) ? window_held(window, 0)->start - window->bytes_dropped

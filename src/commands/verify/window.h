@@ -7,8 +7,6 @@ enum {
     WINDOW_ROWS = 32768
 };
 
-#define WINDOW_BYTES (8 * MIB)
-
 struct held_row {
     uint64_t line;
     uint64_t start; /* counted over all the bytes that were ever held */

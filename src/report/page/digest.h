@@ -2,10 +2,9 @@
  * reads as 0, and a text as "". */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/json.h"
 #include "base/text.h"
 
-#include <jansson.h>
 #include <time.h>
 
 /* From best to worst. Only a night can be missing. */
@@ -55,22 +54,8 @@ uint64_t digest_ids(const struct digest *digest, const char *key);
 
 enum tone tone_of_status(const char *status);
 
-static inline uint64_t count_in(const json_t *object, const char *key) {
-    json_int_t count = json_integer_value(json_object_get(object, key));
-    return count > 0 ? (uint64_t)count : 0;
-}
-
 static inline double seconds_in(const json_t *object) {
     return json_number_value(json_object_get(object, "seconds"));
-}
-
-static inline const char *text_in(const json_t *object, const char *key) {
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
-}
-
-static inline bool same_text(const char *a, const char *b) {
-    return strcmp(a, b) == 0;
 }
 
 /* Adds the counts in `counts` to those in the object sums[key], at any depth. */

@@ -1,14 +1,11 @@
 #include "report/page/html.h"
 
-#include <limits.h>
 #include <math.h>
 #include <stdarg.h>
-#include <stdio.h>
 
 static void append_text(struct buffer *page, const char *text) {
-    char visible[2 * PATH_MAX];
-    text_escape(slice_of(text ? text : ""), visible, sizeof visible);
-    for (const char *next = visible; *next; next++) {
+    struct long_text visible = escaped(text ? text : "");
+    for (const char *next = visible.text; *next; next++) {
         if (strchr("<>&\"'", *next))
             buffer_printf(page, "&#%d;", *next);
         else
@@ -34,22 +31,9 @@ void html(struct buffer *page, const char *markup, ...) {
     buffer_append_slice(page, slice_of(markup));
 }
 
-struct short_text phrase(const char *format, ...) {
-    struct short_text result;
-    va_list values;
-    va_start(values, format);
-    vsnprintf(result.text, sizeof result.text, format, values);
-    va_end(values);
-    return result;
-}
-
 struct short_text figure(double number) {
     return number >= 100 && number < 1e19 ? grouped((uint64_t)round(number))
                                           : phrase("%.3g", number);
-}
-
-struct short_text counted(uint64_t count, const char *noun) {
-    return phrase("%s %s%s", grouped(count).text, noun, plural(count));
 }
 
 struct short_text duration(double seconds) {

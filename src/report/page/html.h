@@ -15,9 +15,6 @@ PRINTF_LIKE(2) void html(struct buffer *page, const char *markup, ...);
 /* "1,234", "0.5" */
 struct short_text figure(double number);
 
-/* "1 row", "1,234 rows" */
-struct short_text counted(uint64_t count, const char *noun);
-
 /* "40 ms", "1.9 s", "2 min 5 s", "3 h 20 min" */
 struct short_text duration(double seconds);
 
@@ -26,5 +23,3 @@ struct short_text dated(time_t moment, const char *format);
 
 #define DAY_FORMAT "%-d %b %Y"
 #define MINUTE_FORMAT "%-d %b %Y, %H:%M UTC"
-
-PRINTF_LIKE(1) struct short_text phrase(const char *format, ...);
