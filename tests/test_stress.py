@@ -246,3 +246,11 @@ def test_a_table_that_cannot_be_deleted_is_named(rekey, connect, dynalite, table
 def test_the_folder_of_the_report_is_made(rekey):
     rekey("stress", "--workers", 2, "--keys", 1, "--report", "reports/stress.json")
     assert json.loads(rekey.read("reports/stress.json"))["created"] == 1
+
+
+def test_the_report_goes_where_any_other_can(rekey):
+    small = "stress", "--workers", 2, "--keys", 1, "--report"
+    report = json.loads(rekey(*small, "-").stdout)
+    assert (report["command"], report["created"]) == ("stress", 1) and report["started_at"]
+    assert "no such place" in rekey(*small, "gs://bucket/report.json", code=2).stderr
+    assert not os.listdir(rekey.folder)

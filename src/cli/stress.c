@@ -3,7 +3,7 @@
 #include "base/json.h"
 #include "cli/command.h"
 #include "cli/console.h"
-#include "io/atomic_file.h"
+#include "io/output.h"
 #include "report/report.h"
 
 #include <math.h>
@@ -26,22 +26,27 @@ static const char *status_of(const struct stress_result *result, const rekey_err
     return result->violations ? "violations" : "ok";
 }
 
-static bool write_report(const char *path, const struct stress_request *request,
-                         const struct stress_result *result, const rekey_error *failure,
-                         rekey_error *error) {
-    json_t *report = json_pack(
-        "{si ss so s{so} si si si sf sI sI sI sI sI sI sI so}", "format", 1, "status",
-        status_of(result, failure), "error", json_escaped(failure ? failure->message : NULL),
-        "store", "location", json_escaped(request->terms.location), "processes",
-        request->terms.processes, "workers", request->terms.workers, "keys", request->keys,
-        "seconds", round(result->seconds * 1e3) / 1e3, "operations", (json_int_t)result->operations,
-        "lookups", (json_int_t)result->lookups, "contended", (json_int_t)result->contended,
-        "raced_keys", (json_int_t)result->raced_keys, "created", (json_int_t)result->created,
-        "violations", (json_int_t)result->violations, "per_second", (json_int_t)per_second(result),
-        "latency_ms", histogram_json(&result->latency));
+static json_t *report_of(const struct stress_request *request, const struct stress_result *result,
+                         time_t started_at, const rekey_error *failure) {
+    return json_pack(
+        "{si ss ss ss so ss s{so} si si si sf sI sI sI sI sI sI sI so}", "format", 1, "version",
+        REKEY_VERSION, "command", "stress", "status", status_of(result, failure), "error",
+        json_escaped(failure ? failure->message : NULL), "started_at",
+        clock_iso_8601(started_at).text, "store", "location", json_escaped(request->terms.location),
+        "processes", request->terms.processes, "workers", request->terms.workers, "keys",
+        request->keys, "seconds", round(result->seconds * 1e3) / 1e3, "operations",
+        (json_int_t)result->operations, "lookups", (json_int_t)result->lookups, "contended",
+        (json_int_t)result->contended, "raced_keys", (json_int_t)result->raced_keys, "created",
+        (json_int_t)result->created, "violations", (json_int_t)result->violations, "per_second",
+        (json_int_t)per_second(result), "latency_ms", histogram_json(&result->latency));
+}
+
+/* Consumes the report. */
+static bool save_report(json_t *report, struct location location, const struct runtime *runtime,
+                        rekey_error *error) {
     struct buffer text = {0};
-    bool ok =
-        report_text(report, &text, error) && side_file_replace(path, buffer_slice(&text), error);
+    bool ok = report_text(report, &text, error) &&
+              output_save(location, buffer_slice(&text), runtime, error);
     buffer_free(&text);
     json_decref(report);
     return ok;
@@ -75,8 +80,10 @@ static enum exit_code run_stress(const struct arguments *arguments) {
         .keys = arguments->keys ? arguments->keys : DEFAULT_KEYS};
     struct stress_result result = {0};
     rekey_error failure, error;
-    const char *report = arguments->run.report;
-    if (report && !folder_make(path_folder(report).text, 0777, &error))
+    struct location report;
+    time_t started_at = time(NULL);
+    if (!location_parse(arguments->run.report, LOCATION_STDOUT, &report, &error) ||
+        !location_make_folder(report, &error))
         return command_failed(&error);
     bool ok = stress(&request, &arguments->runtime, &result, &failure);
     enum exit_code code = !ok                 ? command_failed(&failure)
@@ -84,8 +91,9 @@ static enum exit_code run_stress(const struct arguments *arguments) {
                                               : EXIT_DONE;
     if (ok && (result.violations || !arguments->runtime.quiet))
         print_summary(&request, &result);
-    if (report && code != EXIT_USAGE &&
-        !write_report(report, &request, &result, ok ? NULL : &failure, &error))
+    if (report.type && code != EXIT_USAGE &&
+        !save_report(report_of(&request, &result, started_at, ok ? NULL : &failure), report,
+                     &arguments->runtime, &error))
         return command_failed(&error);
     return code;
 }
