@@ -6,6 +6,14 @@
 
 #define ALGORITHM "AWS4-HMAC-SHA256"
 
+/* Appends strings, several times as fast as printf() would. */
+#define APPEND(text, ...) append_all(text, (const char *const[]){__VA_ARGS__, NULL})
+
+static void append_all(struct buffer *text, const char *const *strings) {
+    for (; *strings; strings++)
+        buffer_append_slice(text, slice_of(*strings));
+}
+
 struct digest_text {
     char text[2 * sizeof(struct digest) + 1];
 };
@@ -90,31 +98,28 @@ static void append_target(struct buffer *text, struct slice target, bool as_sent
             buffer_append(text, c, 1);
         else if (*c != '/' || c == target.data || c[-1] != '/')
             url_append_encoded(text, (struct slice){c, 1}, "/");
-    buffer_printf(text, "\n%.*s\n", SLICE_ARGS(slice_between(mark ? mark + 1 : end, end)));
-}
-
-static struct slice name_of(const char *header) {
-    return (struct slice){header, strcspn(header, ":")};
+    APPEND(text, "\n");
+    buffer_append_slice(text, slice_between(mark ? mark + 1 : end, end));
+    APPEND(text, "\n");
 }
 
 static int compare_names(const void *a, const void *b) {
-    return slice_compare(name_of(*(const char *const *)a), name_of(*(const char *const *)b));
+    return slice_compare(*(const struct slice *)a, *(const struct slice *)b);
 }
 
 /* Leaves their names in signer->header_names. */
 static void append_headers(struct signer *signer, const struct buffer *headers) {
-    const char *sorted[HTTP_HEADERS_MAX];
+    struct slice names[HTTP_HEADERS_MAX];
     size_t count = 0;
     for (size_t at = 0; at < headers->size; at += strlen(headers->data + at) + 1)
-        sorted[count++] = headers->data + at;
-    qsort(sorted, count, sizeof *sorted, compare_names);
+        names[count++] = slice_between(headers->data + at, strchr(headers->data + at, ':'));
+    qsort(names, count, sizeof *names, compare_names);
     buffer_clear(&signer->header_names);
     for (size_t i = 0; i < count; i++) {
-        struct slice name = name_of(sorted[i]);
-        buffer_printf(&signer->text, "%.*s:%s\n", SLICE_ARGS(name),
-                      sorted[i] + name.size + strlen(": "));
-        buffer_append_slice(&signer->header_names, i ? SLICE(";") : SLICE(""));
-        buffer_append_slice(&signer->header_names, name);
+        buffer_append_slice(&signer->text, names[i]);
+        APPEND(&signer->text, ":", names[i].data + names[i].size + strlen(": "), "\n");
+        APPEND(&signer->header_names, i ? ";" : "");
+        buffer_append_slice(&signer->header_names, names[i]);
     }
 }
 
@@ -122,10 +127,10 @@ static bool hash_request(struct signer *signer, const struct http_exchange *exch
                          const struct digest *body, struct digest *digest) {
     struct buffer *text = &signer->text;
     buffer_clear(text);
-    buffer_printf(text, "%s\n", exchange->method);
+    APPEND(text, exchange->method, "\n");
     append_target(text, buffer_slice(&exchange->target), signer->service->holds_objects);
     append_headers(signer, &exchange->headers);
-    buffer_printf(text, "\n%s\n%s", buffer_string(&signer->header_names), hex(body).text);
+    APPEND(text, "\n", buffer_string(&signer->header_names), "\n", hex(body).text);
     return !text->failed && !signer->header_names.failed &&
            signer_hash(signer, buffer_slice(text), digest);
 }
@@ -134,14 +139,14 @@ static bool hash_request(struct signer *signer, const struct http_exchange *exch
 static bool authorize(struct signer *signer, const struct digest *request) {
     struct buffer *text = &signer->text;
     buffer_clear(text);
-    buffer_printf(text, ALGORITHM "\n%s\n%s\n%s", signer->stamp, signer->scope, hex(request).text);
+    APPEND(text, ALGORITHM, "\n", signer->stamp, "\n", signer->scope, "\n", hex(request).text);
     struct digest signature;
     if (text->failed || !authenticate(signer, buffer_slice(text), &signature))
         return false;
     buffer_clear(text);
-    buffer_printf(text, ALGORITHM " Credential=%s/%s, SignedHeaders=%s, Signature=%s",
-                  signer->credentials.key_id, signer->scope, buffer_string(&signer->header_names),
-                  hex(&signature).text);
+    APPEND(text, ALGORITHM, " Credential=", signer->credentials.key_id, "/", signer->scope,
+           ", SignedHeaders=", buffer_string(&signer->header_names),
+           ", Signature=", hex(&signature).text);
     return !text->failed;
 }
 

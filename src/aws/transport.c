@@ -1,6 +1,7 @@
 #include "aws/transport.h"
 
 #include "base/clock.h"
+#include "base/vector.h"
 
 #include <assert.h>
 #include <math.h>
@@ -12,12 +13,21 @@
 
 #define REPLY_MAX_BYTES (16 * MIB)
 
+/* libcurl stops watching a connection after each reply, and starts again with the next request. To
+ * spare those two system calls, an idle connection stays in epoll until something happens on it. */
+struct watch {
+    uint32_t events;    /* 0 if it is not in epoll */
+    bool is_connection; /* so we hear when it is closed */
+    bool is_idle;
+};
+
 struct transport {
     struct transport_options options;
     CURLM *multi;
     int epoll;
     int doorbell;
-    double timer_due; /* when libcurl wants to be called; INFINITY for never */
+    double timer_due;             /* when libcurl wants to be called; INFINITY for never */
+    VECTOR(struct watch) watches; /* by descriptor */
     struct buffer url;
     size_t spare_count;
     CURL *spare[]; /* handles between exchanges, one for each connection */
@@ -49,19 +59,32 @@ const char *http_reply_header(const struct http_reply *reply, const char *name) 
 
 /* ---- What libcurl calls ---- */
 
+/* NULL without memory. */
+static struct watch *watch_of(struct transport *transport, int socket) {
+    while (vector_count(&transport->watches) <= (size_t)socket) {
+        if (!vector_reserve(&transport->watches, 1))
+            return NULL;
+        vector_push(&transport->watches, (struct watch){0});
+    }
+    return &transport->watches.items[socket];
+}
+
+static void set_events(struct transport *transport, int socket, uint32_t events) {
+    struct watch *watch = &transport->watches.items[socket];
+    int change = !events ? EPOLL_CTL_DEL : watch->events ? EPOLL_CTL_MOD : EPOLL_CTL_ADD;
+    struct epoll_event event = {.events = events, .data.fd = socket};
+    if (events != watch->events &&
+        (epoll_ctl(transport->epoll, change, socket, &event) == 0 || !events))
+        watch->events = events;
+}
+
 /* A socket that cannot be watched makes its exchange time out, which is then retried. */
 static int watch_socket(CURL *handle, curl_socket_t socket, int wanted, void *context, void *mark) {
-    (void)handle;
-    struct transport *transport = context;
-    struct epoll_event event = {.events = (wanted & CURL_POLL_IN ? EPOLLIN : 0) |
-                                          (wanted & CURL_POLL_OUT ? EPOLLOUT : 0),
-                                .data.fd = socket};
-    if (wanted == CURL_POLL_REMOVE) {
-        epoll_ctl(transport->epoll, EPOLL_CTL_DEL, socket, NULL);
-    } else {
-        epoll_ctl(transport->epoll, mark ? EPOLL_CTL_MOD : EPOLL_CTL_ADD, socket, &event);
-        curl_multi_assign(transport->multi, socket, transport);
-    }
+    (void)handle, (void)mark;
+    struct watch *watch = watch_of(context, socket);
+    if (watch && !(watch->is_idle = watch->is_connection && wanted == CURL_POLL_REMOVE))
+        set_events(context, socket,
+                   (wanted & CURL_POLL_IN ? EPOLLIN : 0) | (wanted & CURL_POLL_OUT ? EPOLLOUT : 0));
     return 0;
 }
 
@@ -86,10 +109,23 @@ static int count_send(void *context, const char *peer, const char *self, int pee
     return CURL_PREREQFUNC_OK;
 }
 
-/* Keeps connections out of the programs that this process starts. */
+/* SOCK_CLOEXEC keeps connections out of the programs that this process starts. */
 static curl_socket_t open_socket(void *context, curlsocktype purpose, struct curl_sockaddr *to) {
-    (void)context, (void)purpose;
-    return socket(to->family, to->socktype | SOCK_CLOEXEC, to->protocol);
+    (void)purpose;
+    int opened = socket(to->family, to->socktype | SOCK_CLOEXEC, to->protocol);
+    struct watch *watch = opened < 0 ? NULL : watch_of(context, opened);
+    if (watch)
+        *watch = (struct watch){.is_connection = true};
+    return opened;
+}
+
+static int close_socket(void *context, curl_socket_t socket) {
+    struct watch *watch = watch_of(context, socket);
+    if (watch) {
+        set_events(context, socket, 0);
+        *watch = (struct watch){0};
+    }
+    return close(socket);
 }
 
 /* ---- Opening and closing ---- */
@@ -143,6 +179,7 @@ void transport_close(struct transport *transport) {
         close(transport->epoll);
     if (transport->doorbell >= 0)
         close(transport->doorbell);
+    vector_free(&transport->watches);
     buffer_free(&transport->url);
     free(transport);
     curl_global_cleanup();
@@ -150,7 +187,8 @@ void transport_close(struct transport *transport) {
 
 /* ---- Exchanges ---- */
 
-static CURL *new_handle(const struct transport_options *options) {
+static CURL *new_handle(struct transport *transport) {
+    const struct transport_options *options = &transport->options;
     CURL *handle = curl_easy_init();
     if (!handle)
         return NULL;
@@ -170,10 +208,12 @@ static CURL *new_handle(const struct transport_options *options) {
     curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(handle, CURLOPT_PREREQFUNCTION, count_send);
     curl_easy_setopt(handle, CURLOPT_OPENSOCKETFUNCTION, open_socket);
+    curl_easy_setopt(handle, CURLOPT_OPENSOCKETDATA, transport);
+    curl_easy_setopt(handle, CURLOPT_CLOSESOCKETFUNCTION, close_socket);
+    curl_easy_setopt(handle, CURLOPT_CLOSESOCKETDATA, transport);
     /* With a folder of certificates too, the bundle is parsed again for each connection. */
     curl_easy_setopt(handle, CURLOPT_CAPATH, NULL);
-    if (curl_easy_setopt(handle, CURLOPT_USERAGENT, "rekey/" REKEY_VERSION) ||
-        (options->ca_bundle && curl_easy_setopt(handle, CURLOPT_CAINFO, options->ca_bundle)) ||
+    if ((options->ca_bundle && curl_easy_setopt(handle, CURLOPT_CAINFO, options->ca_bundle)) ||
         (options->no_proxy && curl_easy_setopt(handle, CURLOPT_PROXY, ""))) {
         curl_easy_cleanup(handle);
         return NULL;
@@ -182,9 +222,12 @@ static CURL *new_handle(const struct transport_options *options) {
 }
 
 static struct curl_slist *link_headers(struct http_exchange *exchange) {
-    static char no_expect[] = "Expect:"; /* or libcurl waits for leave to send a large body */
-    struct curl_slist *first = exchange->header_list, *link = first + 1;
-    *first = (struct curl_slist){no_expect, NULL};
+    /* Without the first, libcurl waits for leave to send a large body. */
+    static char no_expect[] = "Expect:", no_accept[] = "Accept:",
+                agent[] = "User-Agent: rekey/" REKEY_VERSION;
+    static struct curl_slist common[] = {
+        {no_expect, common + 1}, {no_accept, common + 2}, {agent, NULL}};
+    struct curl_slist *first = common, *link = exchange->header_list;
     for (size_t at = 0; at < exchange->headers.size; first = link++) {
         assert(link < exchange->header_list + COUNT_OF(exchange->header_list));
         *link = (struct curl_slist){exchange->headers.data + at, first};
@@ -222,8 +265,8 @@ bool transport_start(struct transport *transport, struct http_exchange *exchange
     buffer_clear(&reply->headers);
     *reply = (struct http_reply){.headers = reply->headers, .body = reply->body};
 
-    CURL *handle = transport->spare_count ? transport->spare[--transport->spare_count]
-                                          : new_handle(&transport->options);
+    CURL *handle =
+        transport->spare_count ? transport->spare[--transport->spare_count] : new_handle(transport);
     if (!handle || !describe(handle, exchange, &transport->url) ||
         curl_multi_add_handle(transport->multi, handle) != CURLM_OK) {
         curl_easy_cleanup(handle);
@@ -249,11 +292,14 @@ void transport_step(struct transport *transport, double seconds) {
     int running;
     for (int i = 0; i < count; i++) {
         uint32_t happened = events[i].events;
+        int socket = events[i].data.fd;
         eventfd_t rings;
-        if (events[i].data.fd == transport->doorbell)
+        if (socket == transport->doorbell)
             eventfd_read(transport->doorbell, &rings);
+        else if (transport->watches.items[socket].is_idle)
+            set_events(transport, socket, 0);
         else
-            curl_multi_socket_action(transport->multi, events[i].data.fd,
+            curl_multi_socket_action(transport->multi, socket,
                                      (happened & ~(uint32_t)EPOLLOUT ? CURL_CSELECT_IN : 0) |
                                          (happened & EPOLLOUT ? CURL_CSELECT_OUT : 0),
                                      &running);

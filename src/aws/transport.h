@@ -43,7 +43,7 @@ struct http_exchange {
     struct http_reply reply;
 
     CURL *handle; /* while in flight */
-    struct curl_slist header_list[HTTP_HEADERS_MAX + 1];
+    struct curl_slist header_list[HTTP_HEADERS_MAX];
 };
 
 void http_add_header(struct http_exchange *exchange, const char *name, const char *value);

@@ -104,8 +104,8 @@ bool dynamodb_send(struct dynamodb_task *task, struct dynamodb_message message,
     bool ok = message.text.size ? buffer_check(body, error)
                                 : json_append_text(body, message.body, JSON_COMPACT, error);
     json_decref(message.body);
-    char target[64];
-    snprintf(target, sizeof target, "DynamoDB_20120810.%s", message.operation);
+    char target[64] = "DynamoDB_20120810.";
+    strncat(target, message.operation, sizeof target - strlen(target) - 1);
     bool writes = message.write_units > 0, reads = message.read_units > 0;
     struct aws_request request = {
         .operation = message.operation,
