@@ -14,6 +14,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+import bare_client
+
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 SDK_VERSION = "3.1189.0"
@@ -65,10 +67,22 @@ class Bench:
         peer = [str(HERE / "peer_sdk.mjs"), tool, os.environ["AWS_ENDPOINT_URL"], table]
         return timed(["node", "--no-warnings", *peer, str(self.ids)], SDK_FOLDER)
 
+    def read_ids_barely(self, table: str) -> float:
+        """The seconds that dynalite itself needs for the fewest reads that can answer."""
+        keys = [{"old_id": {"S": id}} for id in self.ids.read_text().split()[1:]]
+        batches = ({table: {"Keys": keys[at:][:100]}} for at in range(0, len(keys), 100))
+        requests = [
+            bare_client.request("BatchGetItem", json.dumps({"RequestItems": batch}))
+            for batch in batches
+        ]
+        port = int(os.environ["AWS_ENDPOINT_URL"].rpartition(":")[2])
+        return bare_client.time_requests(port, requests)
+
     def against_sdk(self, runs: int) -> None:
         tools = ("rekey", "plain", "tuned")
         new: dict[str, list[Timing]] = {tool: [] for tool in tools}
         known: dict[str, list[Timing]] = {tool: [] for tool in ("rekey", "tuned")}
+        bare = []
         for run in range(runs):
             outputs = {}
             for tool in tools:
@@ -81,6 +95,7 @@ class Bench:
                 if output != outputs["tuned"]:
                     sys.exit(f"{tool} disagrees with the table")
                 known[tool].append(timing)
+            bare.append(self.read_ids_barely(f"tuned{run}"))
 
         print("| dynalite | rekey | its CPU | faster SDK script | its CPU | speed | CPU share |")
         print("|---|--:|--:|--:|--:|--:|--:|")
@@ -90,6 +105,11 @@ class Bench:
             times = " | ".join(f"{seconds:.2f} s" for seconds in (*ours, *peer))
             ratios = f"{peer.seconds / ours.seconds:.1f}x | {ours.cpu / peer.cpu:.0%}"
             print(f"| {name} | {times} | {ratios} |")
+        seconds = statistics.median(bare)
+        print(
+            f"\nA bare client reads the known IDs in {seconds:.2f} s, "
+            f"so none can pass {peer.seconds / seconds:.1f}x."
+        )
 
     def on_stub(self, runs: int) -> None:
         certify = (

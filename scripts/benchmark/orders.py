@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """Measures `rekey load orders`: its cost on moto beside one transaction per order, and its time and
-memory on a large file, against a stub that takes everything. Prints Markdown tables."""
+memory on a large file, against a stub that takes everything, beside the time that the stub alone
+needs. Prints Markdown tables."""
 
 import argparse
-import http.client
 import json
 import os
 import random
@@ -13,8 +13,11 @@ import tempfile
 import time
 import uuid
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import bare_client
 
 ROOT = Path(__file__).resolve().parents[2]
 COLUMNS = ("user", "order", "time", "item", "price")
@@ -72,11 +75,7 @@ def measure(rekey: Path, folder: Path, command: str, options: str) -> Cost:
 
 def one_transaction_each(table: str, count: int, each: int) -> Cost:
     """The plain way, and generous to it: nothing is read from a file, and nothing is signed."""
-    link = http.client.HTTPConnection(os.environ["AWS_ENDPOINT_URL"].removeprefix("http://"))
-    headers = {
-        "X-Amz-Target": "DynamoDB_20120810.TransactWriteItems",
-        "Authorization": "AWS4-HMAC-SHA256 Credential=t/20270101/us-east-1/dynamodb/aws4_request",
-    }
+    port = int(os.environ["AWS_ENDPOINT_URL"].rpartition(":")[2])
     started = time.process_time()
     for user, order, moment in orders(count, each):
         cells = zip(COLUMNS, (user, order, moment, "item 0", "9.99"))
@@ -95,10 +94,7 @@ def one_transaction_each(table: str, count: int, each: int) -> Cost:
             "ExpressionAttributeValues": {":one": {"N": "1"}},
         }
         body = json.dumps({"TransactItems": [{"Put": put}, {"Update": update}]})
-        link.request("POST", "/", body, headers)
-        reply = link.getresponse()
-        if (text := reply.read()) and reply.status != 200:
-            sys.exit(text.decode())
+        bare_client.call(port, "TransactWriteItems", body)
     # Two items under a kilobyte, at two units each.
     return Cost(count, 4 * count, time.process_time() - started)
 
@@ -127,22 +123,45 @@ def cpu_seconds(process: int) -> float:
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-def measure_large_file(rekey: Path, folder: Path, rows: int) -> None:
+def repeat_requests(port: int) -> Cost:
+    """Sends the stub as many requests of each kind as it has just had, and as large."""
+    tally = json.loads(bare_client.call(port, "Tally", "{}")).values()
+    requests = []
+    for kind in tally:
+        requests += [kind["latest"].encode("latin1")] * kind["count"]
+    random.Random(3).shuffle(requests)
+    started = time.process_time()
+    seconds = bare_client.time_requests(port, requests)
+    return Cost(len(requests), 0, time.process_time() - started, seconds)
+
+
+def measure_large_file(rekey: Path, folder: Path, rows: int, other: Path | None) -> None:
     count = -(-rows // ROWS_AN_ORDER)
     write_files(folder, count, 90)
     command = ["node", str(Path(__file__).with_name("orders_stub.mjs")), str(count)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as stub:
         try:
             assert stub.stdout
-            os.environ["AWS_ENDPOINT_URL"] = f"http://127.0.0.1:{int(stub.stdout.readline())}"
-            print(f"\n| {rows:,} scattered rows | requests | time | CPU | stub's CPU | memory |")
-            print("|---|--:|--:|--:|--:|--:|")
-            for name in "load orders", "audit":
+            port = int(stub.stdout.readline())
+            os.environ["AWS_ENDPOINT_URL"] = f"http://127.0.0.1:{port}"
+            load = partial(measure, folder=folder, command="load orders", options="--table stub")
+            steps = {
+                "`load orders`": partial(load, rekey),
+                "its requests, from a bare client": partial(repeat_requests, port),
+                "`audit`": partial(load, rekey, command="audit"),
+            }
+            if other:
+                steps[f"`load orders` by {other}"] = partial(load, other.resolve())
+            print(f"\n| {rows:,} rows | requests | time | CPU | stub's CPU | stub busy | memory |")
+            print("|---|--:|--:|--:|--:|--:|--:|")
+            for name, step in steps.items():
                 before = cpu_seconds(stub.pid)
-                cost = measure(rekey, folder, name, "--table stub")
-                times = cost.seconds, cost.cpu, cpu_seconds(stub.pid) - before
-                cells = " | ".join(f"{seconds:.1f} s" for seconds in times)
-                print(f"| {name} | {cost.requests:,} | {cells} | {cost.mebibytes:.0f} MiB |")
+                cost = step()
+                stub_cpu = cpu_seconds(stub.pid) - before
+                times = " | ".join(f"{each:.1f} s" for each in (cost.seconds, cost.cpu, stub_cpu))
+                memory = f"{cost.mebibytes:.0f} MiB" if cost.mebibytes else ""
+                busy = stub_cpu / cost.seconds
+                print(f"| {name} | {cost.requests:,} | {times} | {busy:.0%} | {memory} |")
         finally:
             stub.kill()
 
@@ -152,6 +171,7 @@ def main() -> int:
     parser.add_argument("rekey", type=Path, help="the program to time")
     parser.add_argument("--orders", type=int, default=400, help="on moto; default: %(default)s")
     parser.add_argument("--rows", type=int, default=5_000_000, help="default: %(default)s")
+    parser.add_argument("--beside", type=Path, help="another build, to load the large file too")
     parser.add_argument("--only", choices=["cost", "large"])
     parser.add_argument("--server-is-up", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
@@ -164,7 +184,7 @@ def main() -> int:
         if options.only != "large":
             compare_costs(options.rekey.resolve(), Path(folder), options.orders, each=20)
         if options.only != "cost":
-            measure_large_file(options.rekey.resolve(), Path(folder), options.rows)
+            measure_large_file(options.rekey.resolve(), Path(folder), options.rows, options.beside)
     return 0
 
 

@@ -1,6 +1,7 @@
 // Stands for an orders table that answers at once and keeps nothing.
 //   node orders_stub.mjs ORDERS      prints its port
 // Every user exists and has no orders, yet a scan finds about ORDERS sound ones, of other users.
+// The operation Tally gives, for each other since the last Tally, a count and the latest request.
 import { createServer } from "node:net";
 import { onRequest } from "./stub_requests.mjs";
 
@@ -33,15 +34,25 @@ function scan({ Segment, TotalSegments, ExclusiveStartKey }) {
 
 function reply(document) {
   const body = JSON.stringify(document);
-  return Buffer.from(`HTTP/1.1 200 OK\r\nContent-Length: ${body.length}\r\n\r\n${body}`);
+  return Buffer.from(`HTTP/1.1 200 OK\r\nContent-Length: ${Buffer.byteLength(body)}\r\n\r\n${body}`);
 }
 
 const DONE = reply({});
 const REPLIES = { DescribeTable: reply({ Table }), Query: reply({ Items: [item("", "USERINFO")] }) };
 
+let tally = {};
+
 function serve(socket) {
-  onRequest(socket, (operation, request) => {
-    socket.write(operation === "Scan" ? reply(scan(JSON.parse(request))) : REPLIES[operation] ?? DONE);
+  onRequest(socket, (operation, body, whole) => {
+    if (operation === "Tally") {
+      socket.write(reply(tally));
+      tally = {};
+      return;
+    }
+    const seen = (tally[operation] ??= { count: 0 });
+    seen.count++;
+    seen.latest = whole;
+    socket.write(operation === "Scan" ? reply(scan(JSON.parse(body))) : REPLIES[operation] ?? DONE);
   });
 }
 
