@@ -134,6 +134,22 @@ def test_a_run_of_many_files_does_not_push_out_the_runs_before_it(rekey, backed_
     assert 'lacks order "60"' in refusal(rekey, [1])
 
 
+def test_the_refusal_lasts_until_every_file_is_repaired(rekey, backed_up):
+    ids = range(100, 170)
+    for id in ids:
+        rekey.write(f"many/{id}.csv", f"order_id\n{id}\n")
+    rekey("translate", "many", *ORDER, "--out-dir", "out")
+    noted = {line.split()[-1] for line in landmarks(rekey).read_text().splitlines()}
+    unnoted = next(id for id in ids if str(id) not in noted)
+    (rekey.folder / f"many/{unnoted}.csv").rename(rekey.folder / "last.csv")
+    (rekey.folder / f"out/{unnoted}.csv").rename(rekey.folder / "last.out")
+    go_back(rekey)
+    rekey("verify", "many", "out", *ORDER, "--repair")
+    assert "lacks 1 of the 120 mappings" in refusal(rekey, [unnoted])
+    repair(rekey, "last")
+    translate(rekey, [unnoted])
+
+
 def test_what_a_pipe_has_shown_is_noted_though_the_run_is_killed(rekey, backed_up):
     process = rekey.start("translate", "-", *ORDER, "-o", "-")
     process.stdin.write(b"order_id\n" + b"".join(b"%d\n" % id for id in range(100, 9000)))

@@ -1,5 +1,6 @@
 /* The file has a line for each, oldest first: its role, when its run began, its UUID, kind and ID,
- * with a space between them.
+ * with a space between them. Before them is a line with the most mappings that the store has had,
+ * if it is one that knows without a scan.
  *
  * A landmark makes way only for one of its own role. So no number of runs that create nothing can
  * push out what an earlier run created, and a repair cannot push out what it has yet to mend. */
@@ -11,6 +12,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 /* Together they fit one request to DynamoDB. */
@@ -22,6 +25,8 @@ static const struct {
                          [SAMPLE_SEEN] = {"seen", 24},
                          [SAMPLE_HIGHEST] = {"highest", 24}};
 
+#define COUNT_LABEL "mappings "
+
 struct landmark {
     enum sample_role role;
     struct slice time, kind, id;
@@ -31,6 +36,7 @@ struct landmark {
 struct landmarks {
     struct path path;
     struct buffer text;
+    uint64_t most_mappings;
     VECTOR(struct landmark) list;
 };
 
@@ -71,9 +77,13 @@ static bool read_file(struct landmarks *landmarks, rekey_error *error) {
         return errno == ENOENT || FAIL_ERRNO(error, "cannot read %s", path);
     bool ok = file_read_small(descriptor, path, &landmarks->text, error);
     close(descriptor);
+    buffer_string(&landmarks->text); /* ends it for strtoull() */
     for (struct slice rest = buffer_slice(&landmarks->text); memchr(rest.data, '\n', rest.size);) {
+        struct slice line = take_until(&rest, '\n');
         struct landmark landmark;
-        if (parse_line(take_until(&rest, '\n'), &landmark))
+        if (slice_starts_with(line, SLICE(COUNT_LABEL)))
+            landmarks->most_mappings = strtoull(line.data + strlen(COUNT_LABEL), NULL, 10);
+        else if (parse_line(line, &landmark))
             vector_push(&landmarks->list, landmark);
     }
     return ok && vector_check(&landmarks->list, error);
@@ -82,6 +92,7 @@ static bool read_file(struct landmarks *landmarks, rekey_error *error) {
 static bool write_file(const struct landmarks *landmarks, struct atomic_file *file,
                        rekey_error *error) {
     struct buffer text = {0};
+    buffer_printf(&text, COUNT_LABEL "%" PRIu64 "\n", landmarks->most_mappings);
     for (size_t i = 0; i < vector_count(&landmarks->list); i++) {
         const struct landmark *at = &landmarks->list.items[i];
         buffer_printf(&text, "%s %.*s %s %.*s %.*s\n", ROLES[at->role].name, SLICE_ARGS(at->time),
@@ -97,6 +108,19 @@ static bool write_file(const struct landmarks *landmarks, struct atomic_file *fi
 static void landmarks_free(struct landmarks *landmarks) {
     buffer_free(&landmarks->text);
     vector_free(&landmarks->list);
+}
+
+/* Gives `unknown` for a store that would have to scan. */
+static bool count_mappings(struct rekey_store *store, uint64_t unknown, uint64_t *total,
+                           rekey_error *error) {
+    uint64_t counts[KINDS_MAX];
+    bool known;
+    if (!store_count(store, counts, &known, error))
+        return false;
+    *total = known ? 0 : unknown;
+    for (size_t i = 0; known && i < KINDS_MAX; i++)
+        *total += counts[i];
+    return true;
 }
 
 /* ---- Adding ---- */
@@ -159,10 +183,13 @@ static bool keep(void *context, const struct settings *settings, const struct cl
     struct atomic_file file = {.descriptor = -1};
     const struct run *run = context;
     struct short_text began = clock_iso_8601(run->started_at);
-    bool changed = false;
+    uint64_t mappings = 0;
     bool ok = name_file(&landmarks, run, settings, error) &&
               atomic_file_open(&file, landmarks.path.text, 0600, SIDE_FILE_PATIENCE, error) &&
-              read_file(&landmarks, error);
+              read_file(&landmarks, error) && count_mappings(run->open_store, 0, &mappings, error);
+    bool changed = mappings > landmarks.most_mappings;
+    if (changed)
+        landmarks.most_mappings = mappings;
     for (size_t i = 0; ok && i < COUNT_OF(sample->items); i++) {
         const struct sampled *item = &sample->items[i];
         struct mapping mapping = mapping_from_key(item->key);
@@ -184,6 +211,10 @@ struct sample_keeper landmarks_keeper(struct run *run) {
 
 /* ---- Checking ---- */
 
+#define HOW_TO_REPAIR                                                                             \
+    "To mend it, run this for each translation since its backup: rekey verify SOURCE TRANSLATED " \
+    "--id ... --repair"
+
 static bool refuse(const char *location, const char *path, const struct landmark *landmark,
                    bool differs, rekey_error *error) {
     if (differs)
@@ -201,8 +232,7 @@ static bool refuse(const char *location, const char *path, const struct landmark
         landmark->role == SAMPLE_ADOPTED
             ? "To mend it, repeat each `rekey import` and `rekey verify ... --repair` since "
               "its backup"
-            : "To mend it, run this for each translation since its backup: rekey verify "
-              "SOURCE TRANSLATED --id ... --repair",
+            : HOW_TO_REPAIR,
         path);
 }
 
@@ -231,12 +261,29 @@ static bool check_each(const struct landmarks *landmarks, const char *location,
     return ok;
 }
 
+/* No mapping is ever removed. This finds the losses that lie between the landmarks. */
+static bool check_count(const struct landmarks *landmarks, const char *location,
+                        struct rekey_store *store, rekey_error *error) {
+    uint64_t mappings, most = landmarks->most_mappings;
+    return count_mappings(store, most, &mappings, error) &&
+           (mappings >= most ||
+            FAIL(error,
+                 "store %s has gone back in time: it lacks %s of the %s that it once had, so known "
+                 "IDs "
+                 "could get second UUIDs. " HOW_TO_REPAIR
+                 ". What is still lacking then was created by an "
+                 "import, a service or a file that failed; to accept that loss, remove %s",
+                 location, grouped(most - mappings).text, counted(most, "mapping").text,
+                 landmarks->path.text));
+}
+
 bool landmarks_check(const struct run *run, const char *location, struct rekey_store *store,
                      rekey_error *error) {
     struct landmarks landmarks = {0};
     bool ok = name_file(&landmarks, run, store_settings(store), error) &&
               read_file(&landmarks, error) &&
-              (!vector_count(&landmarks.list) || check_each(&landmarks, location, store, error));
+              (!vector_count(&landmarks.list) || check_each(&landmarks, location, store, error)) &&
+              (!landmarks.most_mappings || check_count(&landmarks, location, store, error));
     landmarks_free(&landmarks);
     return ok;
 }

@@ -7,6 +7,7 @@
 
 bool run_report_store(struct run *run, const char *location, struct rekey_store *store,
                       rekey_error *error) {
+    run->open_store = store;
     meter_watch(&run->meter, store ? store_dynamodb(store) : NULL);
     json_t *section = json_pack("{so ss?}", "location", json_escaped(location), "identity",
                                 store ? store_settings(store)->identity : NULL);
@@ -46,6 +47,7 @@ bool run_open_store(struct run *run, const struct store_choice *choice, struct r
 }
 
 void run_close_store(struct run *run, struct rekey_store *store) {
+    run->open_store = NULL;
     meter_watch(&run->meter, NULL);
     store_close(store);
 }

@@ -25,6 +25,7 @@ struct run {
     bool findings;      /* for exit code 3 where no file's outcome says so */
     atomic_bool halted; /* the store or table has failed, so any further file would too */
 
+    struct rekey_store *open_store; /* or NULL */
     time_t started_at;
     double started;
     struct meter meter;
