@@ -284,6 +284,64 @@ def test_no_night_is_missed_around_midnight_or_between_weekly_runs(rekey, starts
     assert (page.tone, page.verdict) == ("clean", "All 4 runs were clean.")
 
 
+def test_a_good_rerun_clears_the_verdict(rekey):
+    rekey("init")
+
+    def run(number, text, *options, code):
+        rekey.write("a.csv", text)
+        report = f"--report=reports/{number}.json"
+        rekey("translate", "a.csv", "--id=order=id", "-o", "b.csv", report, *options, code=code)
+        os.utime(rekey.folder / f"reports/{number}.json", (number, number))
+        page = draw(rekey, "reports")
+        return page.tone, page.verdict
+
+    run(1, "id\n1\nx\n2\n", code=1)
+    assert run(2, "id\n1\nx\n2\n", "--max-rejects=1", code=3) == (
+        "findings",
+        "1 of 2 runs left something to look at.",
+    )
+    assert run(3, "id\n1\n2\n", code=0) == (
+        "clean",
+        "Reruns made up for 2 of 3 runs, and the rest were clean.",
+    )
+    assert run(4, "id\nx\n", code=1) == ("failed", "1 of 4 runs failed.")
+
+
+def attempt(hours, *names, **more):
+    """Each file is a name, with ! after it if it failed."""
+    entries = [file(n.strip("!"), 5, status="failed" if "!" in n else "ok") for n in names]
+    status = "failed" if "!" in "".join(names) else "ok"
+    return night(0, minutes=120 + 60 * hours, status=status, files=entries) | more
+
+
+PIPED = {"input": "-", "output": "-"}
+RERUNS = {
+    "days later": ("clean", attempt(0, "a!"), attempt(24, "b"), attempt(48, "a")),
+    "of only what failed": ("clean", attempt(0, "a", "b!", "c!"), attempt(1, "b"), attempt(2, "c")),
+    "of some that failed": ("failed", attempt(0, "a!", "b!"), attempt(1, "a")),
+    "of another file": ("failed", attempt(0, "a!"), attempt(1, "b")),
+    "by another command": ("failed", attempt(0, "a!"), attempt(1, "a", command="verify")),
+    "dry": ("failed", attempt(0, "a!"), attempt(1, "a", dry_run=True)),
+    "of a dry run": ("clean", attempt(0, "a!", dry_run=True), attempt(1, "a")),
+    "after a failure of the whole": ("clean", attempt(0, "a", status="failed"), attempt(1, "a")),
+    "that failed as a whole": ("failed", attempt(0, "a!"), attempt(1, "a", status="failed")),
+    "of no file": ("failed", attempt(0, status="failed"), attempt(1)),
+    "in the same night": ("clean", attempt(0, "a"), attempt(24, "a!"), attempt(25, "a")),
+    "on the next night's export": ("failed", attempt(0, "a"), attempt(24, "a!"), attempt(48, "a")),
+    "of a pipe": (
+        "failed",
+        attempt(0, "a!", files=[PIPED | {"status": "failed"}]),
+        attempt(1, files=[PIPED | {"status": "ok"}]),
+    ),
+}
+
+
+@pytest.mark.parametrize("case", RERUNS.values(), ids=RERUNS)
+def test_which_reruns_make_up_for_a_failure(rekey, case):
+    tone, *reports = case
+    assert draw_these(rekey, *reports).tone == tone
+
+
 def test_a_second_store_is_pointed_out(rekey):
     page = draw_these(rekey, night(0), night(1, store={"identity": "another"}))
     assert page.tone == "findings" and "more than one store" in page.verdict

@@ -81,6 +81,7 @@ struct digest digest_of(json_t *report, const char *path) {
 
 void digest_free(struct digest *digest) {
     json_decref(digest->report);
+    vector_free(&digest->attempts);
     buffer_free(&digest->verdict);
     buffer_free(&digest->details);
 }

@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "base/vector.h"
 
 #include <time.h>
 
@@ -22,6 +23,14 @@ struct tone_style {
 
 extern const struct tone_style TONES[TONE_COUNT];
 
+/* What one run made of one file. */
+struct attempt {
+    uint64_t work; /* a hash of what was to be done */
+    enum tone tone;
+    bool skipped;
+    bool nameless; /* a pipe, which is never known to hold the same again */
+};
+
 struct digest {
     json_t *report;
     const char *command; /* "" if an old report does not show which */
@@ -29,6 +38,8 @@ struct digest {
     double saved;        /* to order the runs of one second */
     bool dry_run;
     enum tone tone;
+    VECTOR(struct attempt) attempts;
+    bool made_up_for; /* it was not clean, but later runs did better on the same files */
     uint64_t files, files_failed, files_skipped;
     uint64_t rows_read, rows_written; /* of a job, those of its translation */
     struct short_text input;          /* its name, if the run worked on just one */

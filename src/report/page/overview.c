@@ -14,12 +14,17 @@ static struct short_text start_of(const struct digest *run) {
     return run->started ? dated(run->started, MINUTE_FORMAT) : phrase("undated");
 }
 
+static enum tone tone_today(const struct digest *run) {
+    return run->made_up_for ? TONE_CLEAN : run->tone;
+}
+
 static void write_line(struct buffer *page, const struct digest *run) {
     const struct tone_style *tone = &TONES[run->tone];
     html(page, "<b class=\"badge %s\">%s %s</b> <time>%s</time> <span>", tone->class, tone->sign,
          tone->name, start_of(run).text);
     buffer_append_slice(page, buffer_slice(&run->verdict));
-    html(page, " <small><code>%s</code></small></span>", run->input.text);
+    html(page, "%s <small><code>%s</code></small></span>",
+         run->made_up_for ? " A rerun made up for it." : "", run->input.text);
 }
 
 /* Two stores give one ID two UUIDs, unless one was filled from the other. */
@@ -36,7 +41,8 @@ static bool translated_by_one_store(const struct digest *runs, size_t count) {
     return true;
 }
 
-static void write_sentence(struct buffer *page, const uint64_t tally[TONE_COUNT], uint64_t runs) {
+static void write_sentence(struct buffer *page, const uint64_t tally[TONE_COUNT], uint64_t runs,
+                           uint64_t made_up_for) {
     uint64_t failed = tally[TONE_FAILED], findings = tally[TONE_FINDINGS];
     if (failed)
         html(page, "%ju of %ju runs failed", failed, runs);
@@ -46,19 +52,23 @@ static void write_sentence(struct buffer *page, const uint64_t tally[TONE_COUNT]
         html(page, "%ju of %ju runs", findings, runs);
     if (findings)
         html(page, " left something to look at");
-    if (!failed && !findings)
+    if (!failed && !findings && made_up_for)
+        html(page, "Reruns made up for %ju of %ju runs, and the rest were clean", made_up_for,
+             runs);
+    else if (!failed && !findings)
         html(page, runs == 2 ? "Both runs were clean" : "All %ju runs were clean", runs);
     if (tally[TONE_MISSING])
         html(page, ", %s %s had no run", failed || findings ? "and" : "but",
              counted(tally[TONE_MISSING], "night").text);
 }
 
-/* Links to all of a few runs, or to the latest that were not clean. */
+/* Links to all of a few runs, or to the latest that still need care. */
 static void write_links(struct buffer *page, const struct digest *runs, size_t count) {
     size_t troubles = 0;
     html(page, "<div class=links>");
     for (size_t i = count; i-- > 0;) {
-        if (count > RUNS_OPEN && (runs[i].tone == TONE_CLEAN || ++troubles > TROUBLES_NAMED))
+        if (count > RUNS_OPEN &&
+            (tone_today(&runs[i]) == TONE_CLEAN || ++troubles > TROUBLES_NAMED))
             continue;
         html(page, "<a class=line href=\"#run-%ju\">", (uint64_t)i + 1);
         write_line(page, &runs[i]);
@@ -72,9 +82,11 @@ static void write_links(struct buffer *page, const struct digest *runs, size_t c
 static void write_verdict(struct buffer *page, const struct digest *runs, size_t count,
                           const struct nights *nights) {
     uint64_t tally[TONE_COUNT] = {[TONE_MISSING] = nights->missing}, dry_runs = 0, overruling = 0;
+    uint64_t made_up_for = 0;
     const struct digest *latest = &runs[count - 1], *earliest = latest;
     for (size_t i = count; i-- > 0;) {
-        tally[runs[i].tone]++;
+        tally[tone_today(&runs[i])]++;
+        made_up_for += runs[i].made_up_for;
         dry_runs += runs[i].dry_run;
         overruling +=
             !runs[i].dry_run && json_array_size(json_object_get(runs[i].report, "overruled"));
@@ -88,13 +100,11 @@ static void write_verdict(struct buffer *page, const struct digest *runs, size_t
     html(page, "<header class=\"%s\"><p>rekey · %ju reports · %s to %s</p><h1 data-sign=\"%s\">",
          TONES[tone].class, (uint64_t)count, start_of(earliest).text, start_of(latest).text,
          TONES[tone].sign);
-    write_sentence(page, tally, (uint64_t)count);
+    write_sentence(page, tally, (uint64_t)count, made_up_for);
     html(page, "%s.</h1></header><p class=advice>",
          one_store ? "" : "; more than one store was used");
     if (troubled)
-        html(page,
-             "The latest run %s. Each run below says what to do, unless a later one has made up "
-             "for it. ",
+        html(page, "The latest run %s. Each run below says what to do. ",
              latest->tone == TONE_FAILED     ? "failed"
              : latest->tone == TONE_FINDINGS ? "left something to look at"
                                              : "was clean");

@@ -3,6 +3,7 @@
 #include "report/page/details.h"
 #include "report/page/html.h"
 #include "report/page/overview.h"
+#include "report/page/reruns.h"
 #include "report/page/verdict.h"
 
 #include <stdlib.h>
@@ -19,11 +20,12 @@ bool page_add(struct page *page, json_t *report, const char *path, double saved,
     run.saved = saved;
     verdict_write(&run);
     details_write(&run, path);
+    reruns_note_attempts(&run);
     json_object_del(report, "files");
     json_object_del(report, "timeline");
     page->size += run.details.size;
     if (!buffer_check(&run.verdict, error) || !buffer_check(&run.details, error) ||
-        !vector_reserve(&page->runs, 1)) {
+        !vector_check(&run.attempts, error) || !vector_reserve(&page->runs, 1)) {
         digest_free(&run);
         return FAIL_MEMORY(error);
     }
@@ -53,6 +55,8 @@ bool page_write(struct page *page, struct buffer *text, rekey_error *error) {
     struct digest *runs = page->runs.items;
     size_t count = vector_count(&page->runs);
     qsort(runs, count, sizeof *runs, by_time);
+    if (!reruns_find(runs, count))
+        return FAIL_MEMORY(error);
     time_t latest = runs[count - 1].started;
     html(text,
          "<!DOCTYPE html>\n<html lang=en><meta charset=utf-8>\n"
