@@ -10,8 +10,8 @@ struct dispatcher {
     struct transport *transport;
     _Atomic time_t clock_offset;
 
-    pthread_mutex_t mutex;    /* over the rest; released while the thread is on the network */
-    struct transfers resting; /* backing off */
+    pthread_mutex_t mutex; /* over the rest; released while the thread is on the network */
+    struct transfers backing_off;
     struct transfers waiting[LANE_COUNT];
     struct transfers flying;
     size_t in_flight;
@@ -34,8 +34,8 @@ static void return_to_sender(struct transfer *transfer) {
 }
 
 static void enqueue(struct dispatcher *dispatcher, struct transfer *transfer, double now) {
-    struct transfers *queue =
-        transfer->not_before > now ? &dispatcher->resting : &dispatcher->waiting[transfer->lane];
+    struct transfers *queue = transfer->not_before > now ? &dispatcher->backing_off
+                                                         : &dispatcher->waiting[transfer->lane];
     transfer->not_before = fmax(transfer->not_before, now); /* from here on, its place in line */
     TAILQ_INSERT_TAIL(queue, transfer, link);
 }
@@ -55,23 +55,23 @@ static void return_recalled(struct dispatcher *dispatcher, struct transfers *tra
 }
 
 static void return_all_recalled(struct dispatcher *dispatcher) {
-    return_recalled(dispatcher, &dispatcher->resting);
+    return_recalled(dispatcher, &dispatcher->backing_off);
     for (enum lane lane = 0; lane < LANE_COUNT; lane++)
         return_recalled(dispatcher, &dispatcher->waiting[lane]);
     return_recalled(dispatcher, &dispatcher->flying);
     dispatcher->recalling = false;
 }
 
-/* Returns when the next of those that still rest is due. */
-static double enqueue_rested(struct dispatcher *dispatcher, double now) {
+/* Returns when the next of those that still back off is due. */
+static double enqueue_due(struct dispatcher *dispatcher, double now) {
     double due = INFINITY;
-    for (struct transfer *transfer = TAILQ_FIRST(&dispatcher->resting), *next; transfer;
+    for (struct transfer *transfer = TAILQ_FIRST(&dispatcher->backing_off), *next; transfer;
          transfer = next) {
         next = TAILQ_NEXT(transfer, link);
         if (transfer->not_before > now) {
             due = fmin(due, transfer->not_before);
         } else {
-            TAILQ_REMOVE(&dispatcher->resting, transfer, link);
+            TAILQ_REMOVE(&dispatcher->backing_off, transfer, link);
             enqueue(dispatcher, transfer, now);
         }
     }
@@ -117,7 +117,7 @@ static void launch(struct dispatcher *dispatcher, struct transfer *transfer, dou
 /* Returns the seconds until time alone may let another go. */
 static double launch_all(struct dispatcher *dispatcher) {
     double now = clock_now();
-    double due = enqueue_rested(dispatcher, now);
+    double due = enqueue_due(dispatcher, now);
     for (struct transfer *transfer; (transfer = next_in_line(dispatcher, now));) {
         TAILQ_REMOVE(&dispatcher->waiting[transfer->lane], transfer, link);
         launch(dispatcher, transfer, now);
@@ -180,7 +180,7 @@ bool dispatcher_open(const struct aws_service *service, const struct transport_o
     if (!opened)
         return FAIL_MEMORY(error);
     pthread_mutex_init(&opened->mutex, NULL);
-    TAILQ_INIT(&opened->resting);
+    TAILQ_INIT(&opened->backing_off);
     for (enum lane lane = 0; lane < LANE_COUNT; lane++)
         TAILQ_INIT(&opened->waiting[lane]);
     TAILQ_INIT(&opened->flying);

@@ -37,7 +37,7 @@ struct aws_task {
     /* What the last callback asked for. */
     bool has_request;
     const char *retry_cause;
-    enum aws_setback setback;
+    enum retry_reason reason;
     double cost;
 
     max_align_t state[];
@@ -49,7 +49,8 @@ struct group {
     struct inbox inbox;
     struct transfers outbox, arrived, spare;
     size_t tasks;
-    size_t away; /* with the dispatcher or in the inbox */
+    bool started; /* any */
+    size_t away;  /* with the dispatcher or in the inbox */
     struct backlog backlog;
     double last_progress;
     double stopped_at;
@@ -104,9 +105,9 @@ void aws_set_cost(struct aws_task *task, double units) {
     task->cost = units;
 }
 
-void aws_retry(struct aws_task *task, enum aws_setback setback, const char *cause) {
+void aws_retry(struct aws_task *task, enum retry_reason reason, const char *cause) {
     task->retry_cause = cause;
-    task->setback = setback;
+    task->reason = reason;
 }
 
 /* ---- Starting and ending tasks ---- */
@@ -159,14 +160,17 @@ static bool start_tasks(struct group *group, rekey_error *error) {
     struct dispatcher *dispatcher = group->client->dispatcher;
     const double rates[LANE_COUNT] = {[LANE_READ] = dispatcher_meter(dispatcher, LANE_READ).rate,
                                       [LANE_WRITE] = dispatcher_meter(dispatcher, LANE_WRITE).rate};
-    while (has_room(group, rates)) {
+    const struct aws_work *work = group->work;
+    while (work->start ? has_room(group, rates) : !group->started) {
         struct aws_task *task = take_first(&group->spare);
-        if (!task && !(task = calloc(1, sizeof *task + group->work->state_size)))
+        if (!task && !(task = calloc(1, sizeof *task + work->state_size)))
             return FAIL_MEMORY(error);
         task->group = group;
         task->transfer.inbox = &group->inbox;
         group->tasks++;
-        if (!group->work->start(group->work->context, task, error)) {
+        group->started = true;
+        if (!(work->start ? work->start(work->context, task, error)
+                          : aws_send(task, work->request, error))) {
             abandon_task(group, task);
             return false;
         }
@@ -197,11 +201,11 @@ static bool back_off(struct group *group, struct aws_task *task, struct attempt 
     const double longest_silence = 60; /* an attempt that lasted longer was moving bytes */
     if (!task->failures++)
         task->failing_since = fmax(attempt.sent_at, clock_now() - longest_silence);
-    double patience = group->work->retry_seconds > 0 ? group->work->retry_seconds
-                                                     : group->client->options.terms.retry_seconds;
+    double limit = group->work->retry_seconds > 0 ? group->work->retry_seconds
+                                                  : group->client->options.terms.retry_seconds;
     if (absent)
-        patience = fmin(patience, ABSENCE_SECONDS);
-    double now = clock_now(), deadline = fmax(task->failing_since, group->last_progress) + patience;
+        limit = fmin(limit, ABSENCE_SECONDS);
+    double now = clock_now(), deadline = fmax(task->failing_since, group->last_progress) + limit;
     attempt.retried = now < deadline;
     dispatcher_record(group->client->dispatcher, attempt);
     if (attempt.retried) {
@@ -211,8 +215,8 @@ static bool back_off(struct group *group, struct aws_task *task, struct attempt 
     }
     name_request(task, error);
     if (!absent) {
-        error_prefix(error, "gave up after %g second%s without progress: ", patience,
-                     patience == 1 ? "" : "s");
+        error_prefix(error, "gave up after %g second%s without progress: ", limit,
+                     limit == 1 ? "" : "s");
         error->status = REKEY_TRY_LATER;
     }
     return false;
@@ -229,9 +233,9 @@ static bool deliver(struct group *group, struct aws_task *task, const struct aws
     attempt.units = task->cost;
     attempt.extra_units = task->cost - expected;
     if (ok && task->retry_cause) {
-        if (task->setback == SETBACK_PARTLY_DONE)
+        if (task->reason == RETRY_PARTLY_DONE)
             group->last_progress = clock_now();
-        attempt.throttled = task->setback != SETBACK_CONFLICT;
+        attempt.throttled = task->reason != RETRY_CONFLICT;
         error_set(error, REKEY_FAILED, "%s", task->retry_cause);
         return back_off(group, task, attempt, false, error);
     }
@@ -412,22 +416,10 @@ bool aws_perform(struct aws_client *client, const struct aws_work *work, rekey_e
 
 /* ---- One request ---- */
 
-struct call {
-    const struct aws_request *unsent;
-    struct buffer *body;
-};
-
-static bool start_call(void *context, struct aws_task *task, rekey_error *error) {
-    struct call *call = context;
-    const struct aws_request *request = call->unsent;
-    call->unsent = NULL;
-    return !request || aws_send(task, request, error);
-}
-
-static bool take_body(void *context, struct aws_task *task, const struct aws_reply *reply,
+static bool take_body(void *body, struct aws_task *task, const struct aws_reply *reply,
                       rekey_error *error) {
     (void)task, (void)error;
-    *((struct call *)context)->body = reply->http->body;
+    *(struct buffer *)body = reply->http->body;
     reply->http->body = (struct buffer){0};
     return true;
 }
@@ -435,7 +427,6 @@ static bool take_body(void *context, struct aws_task *task, const struct aws_rep
 bool aws_call(struct aws_client *client, const struct aws_request *request, struct buffer *body,
               rekey_error *error) {
     *body = (struct buffer){0};
-    struct call call = {request, body};
-    struct aws_work work = {.start = start_call, .reply = take_body, .context = &call, .width = 1};
+    struct aws_work work = {.request = request, .reply = take_body, .context = body};
     return aws_perform(client, &work, error);
 }

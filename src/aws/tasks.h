@@ -3,6 +3,7 @@
 
 #include "aws/client.h"
 #include "aws/request.h"
+#include "aws/retry_reason.h"
 
 /* A chain of requests, one after another, such as a put and then a read of the winner. */
 struct aws_task;
@@ -14,6 +15,9 @@ struct aws_work {
     /* Called whenever there is room for another task. Starts one with aws_send(), or else does
      * nothing; it is then asked again after the next reply. */
     bool (*start)(void *context, struct aws_task *task, rekey_error *error);
+
+    /* In place of `start`, for work that is this one request. */
+    const struct aws_request *request;
 
     /* The task ends unless this calls aws_send() or aws_retry(). The reply is lent. */
     bool (*reply)(void *context, struct aws_task *task, const struct aws_reply *reply,
@@ -62,12 +66,6 @@ MUST_USE bool aws_send(struct aws_task *task, const struct aws_request *request,
 /* For a reply that says what its request really cost. */
 void aws_set_cost(struct aws_task *task, double units);
 
-enum aws_setback {
-    SETBACK_CONFLICT,    /* no progress */
-    SETBACK_THROTTLED,   /* no progress, and the whole client slows down */
-    SETBACK_PARTLY_DONE, /* throttled, but with some progress */
-};
-
 /* For a reply that asks for another try. After a back-off, sends what this callback gave to
  * aws_send(), or else the same request. `cause` is a literal, for the message if time runs out. */
-void aws_retry(struct aws_task *task, enum aws_setback setback, const char *cause);
+void aws_retry(struct aws_task *task, enum retry_reason reason, const char *cause);

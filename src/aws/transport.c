@@ -25,7 +25,7 @@ struct transport {
     struct transport_options options;
     CURLM *multi;
     int epoll;
-    int doorbell;
+    int wakeup;
     double timer_due;             /* when libcurl wants to be called; INFINITY for never */
     VECTOR(struct watch) watches; /* by descriptor */
     struct buffer url;
@@ -132,10 +132,10 @@ static int close_socket(void *context, curl_socket_t socket) {
 
 static bool set_up(struct transport *transport, rekey_error *error) {
     transport->epoll = epoll_create1(EPOLL_CLOEXEC);
-    transport->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    struct epoll_event ring = {.events = EPOLLIN, .data.fd = transport->doorbell};
-    if (transport->epoll < 0 || transport->doorbell < 0 ||
-        epoll_ctl(transport->epoll, EPOLL_CTL_ADD, transport->doorbell, &ring) != 0)
+    transport->wakeup = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    struct epoll_event woken = {.events = EPOLLIN, .data.fd = transport->wakeup};
+    if (transport->epoll < 0 || transport->wakeup < 0 ||
+        epoll_ctl(transport->epoll, EPOLL_CTL_ADD, transport->wakeup, &woken) != 0)
         return FAIL_ERRNO(error, "cannot prepare for network connections");
 
     CURLM *multi = transport->multi = curl_multi_init();
@@ -177,8 +177,8 @@ void transport_close(struct transport *transport) {
     curl_multi_cleanup(transport->multi);
     if (transport->epoll >= 0)
         close(transport->epoll);
-    if (transport->doorbell >= 0)
-        close(transport->doorbell);
+    if (transport->wakeup >= 0)
+        close(transport->wakeup);
     vector_free(&transport->watches);
     buffer_free(&transport->url);
     free(transport);
@@ -293,9 +293,9 @@ void transport_step(struct transport *transport, double seconds) {
     for (int i = 0; i < count; i++) {
         uint32_t happened = events[i].events;
         int socket = events[i].data.fd;
-        eventfd_t rings;
-        if (socket == transport->doorbell)
-            eventfd_read(transport->doorbell, &rings);
+        eventfd_t wakeups;
+        if (socket == transport->wakeup)
+            eventfd_read(transport->wakeup, &wakeups);
         else if (transport->watches.items[socket].is_idle)
             set_events(transport, socket, 0);
         else
@@ -314,7 +314,7 @@ void transport_step(struct transport *transport, double seconds) {
 }
 
 void transport_wake(struct transport *transport) {
-    eventfd_write(transport->doorbell, 1);
+    eventfd_write(transport->wakeup, 1);
 }
 
 static void keep_headers(struct http_reply *reply, CURL *handle) {

@@ -1,15 +1,7 @@
 /* Reading DynamoDB's JSON. Like jansson's own getters, these accept NULL and any type. */
 #pragma once
 
-#include "base/slice.h"
-
-#include <jansson.h>
-
-/* A string member, or "" if there is none. */
-static inline const char *member_text(const json_t *object, const char *name) {
-    const char *text = json_string_value(json_object_get(object, name));
-    return text ? text : "";
-}
+#include "base/json.h"
 
 /* The item's string attribute, as in {"name": {"S": "..."}}. `data` is NULL if there is none. */
 static inline struct slice attribute_string(const json_t *item, const char *name) {

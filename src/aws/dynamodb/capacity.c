@@ -34,7 +34,7 @@ void capacity_init(struct capacity *capacity, struct aws_client *client, const c
 /* Units a second, or 0 for no limit, which an on-demand table may also give as -1. */
 static double limit_of(const json_t *description, enum lane lane) {
     const char *billing =
-        member_text(json_object_get(description, "BillingModeSummary"), "BillingMode");
+        text_in(json_object_get(description, "BillingModeSummary"), "BillingMode");
     bool on_demand = strcmp(billing, "PAY_PER_REQUEST") == 0;
     const json_t *limits =
         json_object_get(description, on_demand ? "OnDemandThroughput" : "ProvisionedThroughput");

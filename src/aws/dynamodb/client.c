@@ -83,6 +83,12 @@ void dynamodb_note_new_table(struct dynamodb *client) {
     client->session.client->new_until = clock_now() + 60;
 }
 
+struct dynamodb_message dynamodb_describe(const struct dynamodb *client) {
+    return (struct dynamodb_message){"DescribeTable",
+                                     json_pack("{ss}", "TableName", client->table.given),
+                                     .tolerated = {NOT_FOUND}};
+}
+
 /* ---- Many requests at once ---- */
 
 struct task_state {
@@ -122,11 +128,8 @@ bool dynamodb_send(struct dynamodb_task *task, struct dynamodb_message message,
     return ok && aws_send(state->inner, &request, error);
 }
 
-void dynamodb_retry(struct dynamodb_task *task, enum dynamodb_setback setback, const char *cause) {
-    static const enum aws_setback setbacks[] = {[DYNAMODB_CONFLICT] = SETBACK_CONFLICT,
-                                                [DYNAMODB_THROTTLED] = SETBACK_THROTTLED,
-                                                [DYNAMODB_PARTLY_DONE] = SETBACK_PARTLY_DONE};
-    aws_retry(((struct task_state *)task)->inner, setbacks[setback], cause);
+void dynamodb_retry(struct dynamodb_task *task, enum retry_reason reason, const char *cause) {
+    aws_retry(((struct task_state *)task)->inner, reason, cause);
 }
 
 static bool start_task(void *context, struct aws_task *task, rekey_error *error) {
@@ -172,18 +175,16 @@ static void watch_capacity(void *context) {
     capacity_explain_delay(&client->capacity);
     if (!capacity_take_turn(&client->capacity))
         return;
-    struct dynamodb_message message = {.operation = "DescribeTable",
-                                       .body = json_pack("{ss}", "TableName", client->table.given)};
     struct dynamodb_reply reply;
-    if (dynamodb_call_with(client, (struct dynamodb_patience){.retry_seconds = 1}, message, &reply,
-                           &(rekey_error){0}) &&
+    if (dynamodb_call_with(client, (struct dynamodb_retries){.retry_seconds = 1},
+                           dynamodb_describe(client), &reply, &(rekey_error){0}) &&
         json_object_get(reply.json, "Table"))
         capacity_follow(&client->capacity, json_object_get(reply.json, "Table"));
     json_decref(reply.json);
 }
 
 static bool perform(struct dynamodb *client, const struct dynamodb_work *work,
-                    struct dynamodb_patience patience, rekey_error *error) {
+                    struct dynamodb_retries retries, rekey_error *error) {
     struct aws_work inner = {.start = start_task,
                              .reply = take_reply,
                              .abandon = abandon_task,
@@ -191,19 +192,19 @@ static bool perform(struct dynamodb *client, const struct dynamodb_work *work,
                              .context = &(struct work_state){client, work},
                              .state_size = sizeof(struct task_state),
                              .width = work->width,
-                             .retry_seconds = patience.retry_seconds,
-                             .grace_seconds = patience.grace_seconds};
+                             .retry_seconds = retries.retry_seconds,
+                             .grace_seconds = retries.grace_seconds};
     return aws_perform(client->session.client, &inner, error);
 }
 
 bool dynamodb_run(struct dynamodb *client, const struct dynamodb_work *work, rekey_error *error) {
-    return perform(client, work, (struct dynamodb_patience){0}, error);
+    return perform(client, work, (struct dynamodb_retries){0}, error);
 }
 
 /* ---- One request ---- */
 
 struct call {
-    struct dynamodb_patience patience;
+    struct dynamodb_retries retries;
     struct dynamodb_message message;
     bool sent;
     struct dynamodb_reply *reply;
@@ -221,24 +222,25 @@ static bool keep_reply(void *context, struct dynamodb_task *task,
                        const struct dynamodb_reply *reply, rekey_error *error) {
     (void)error;
     struct call *call = context;
-    const char *pending = call->patience.pending ? call->patience.pending(reply) : NULL;
+    const char *pending = call->retries.pending ? call->retries.pending(reply) : NULL;
     if (pending) {
-        dynamodb_retry(task, DYNAMODB_CONFLICT, pending);
-    } else {
+        dynamodb_retry(task, RETRY_CONFLICT, pending);
+    } else if (call->reply) {
         *call->reply = *reply;
         json_incref(reply->json);
     }
     return true;
 }
 
-bool dynamodb_call_with(struct dynamodb *client, struct dynamodb_patience patience,
+bool dynamodb_call_with(struct dynamodb *client, struct dynamodb_retries retries,
                         struct dynamodb_message message, struct dynamodb_reply *reply,
                         rekey_error *error) {
-    *reply = (struct dynamodb_reply){0};
-    struct call call = {.patience = patience, .message = message, .reply = reply};
+    if (reply)
+        *reply = (struct dynamodb_reply){0};
+    struct call call = {.retries = retries, .message = message, .reply = reply};
     struct dynamodb_work work = {
         .start = start_call, .reply = keep_reply, .context = &call, .width = 1};
-    bool ok = perform(client, &work, patience, error);
+    bool ok = perform(client, &work, retries, error);
     if (!call.sent)
         json_decref(message.body);
     return ok;
@@ -246,5 +248,5 @@ bool dynamodb_call_with(struct dynamodb *client, struct dynamodb_patience patien
 
 bool dynamodb_call(struct dynamodb *client, struct dynamodb_message message,
                    struct dynamodb_reply *reply, rekey_error *error) {
-    return dynamodb_call_with(client, (struct dynamodb_patience){0}, message, reply, error);
+    return dynamodb_call_with(client, (struct dynamodb_retries){0}, message, reply, error);
 }

@@ -3,6 +3,7 @@
  * any request more than once. */
 #pragma once
 
+#include "aws/retry_reason.h"
 #include "base/histogram.h"
 #include "base/runtime.h"
 #include "base/slice.h"
@@ -47,6 +48,7 @@ void dynamodb_note_new_table(struct dynamodb *client);
 /* ---- One request ---- */
 
 #define CONDITION_FAILED "ConditionalCheckFailedException"
+#define NOT_FOUND "ResourceNotFoundException"
 
 struct dynamodb_message {
     const char *operation; /* such as "PutItem"; a literal */
@@ -71,11 +73,15 @@ struct dynamodb_reply {
     double units;        /* its ConsumedCapacity, or 0 */
 };
 
-/* Sends one request and waits. On success the caller releases `reply->json`. */
+/* DescribeTable, which tolerates NOT_FOUND. */
+struct dynamodb_message dynamodb_describe(const struct dynamodb *client);
+
+/* Sends one request and waits. On success the caller releases `reply->json`, unless `reply` is
+ * NULL. */
 MUST_USE bool dynamodb_call(struct dynamodb *client, struct dynamodb_message message,
                             struct dynamodb_reply *reply, rekey_error *error);
 
-struct dynamodb_patience {
+struct dynamodb_retries {
     /* Optional. Says why the request must be sent again, or NULL if this reply will do. */
     const char *(*pending)(const struct dynamodb_reply *reply);
     double retry_seconds; /* 0 for the usual */
@@ -83,7 +89,7 @@ struct dynamodb_patience {
 };
 
 /* The same, for a request that may have to wait for something. */
-MUST_USE bool dynamodb_call_with(struct dynamodb *client, struct dynamodb_patience patience,
+MUST_USE bool dynamodb_call_with(struct dynamodb *client, struct dynamodb_retries retries,
                                  struct dynamodb_message message, struct dynamodb_reply *reply,
                                  rekey_error *error);
 
@@ -126,13 +132,7 @@ MUST_USE bool dynamodb_run(struct dynamodb *client, const struct dynamodb_work *
 MUST_USE bool dynamodb_send(struct dynamodb_task *task, struct dynamodb_message message,
                             rekey_error *error);
 
-enum dynamodb_setback {
-    DYNAMODB_CONFLICT,    /* no progress */
-    DYNAMODB_THROTTLED,   /* no progress, and the whole client slows down */
-    DYNAMODB_PARTLY_DONE, /* throttled, but with some progress */
-};
-
 /* For a reply that asks for another try, such as a cancelled transaction. After a back-off, sends
  * what this callback gave to dynamodb_send(), or else the same request. `cause` is a literal, for
  * the message if time runs out. */
-void dynamodb_retry(struct dynamodb_task *task, enum dynamodb_setback setback, const char *cause);
+void dynamodb_retry(struct dynamodb_task *task, enum retry_reason reason, const char *cause);

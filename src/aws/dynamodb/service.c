@@ -29,14 +29,14 @@ static bool is_intact(const struct http_reply *reply) {
 
 /* "com.amazonaws.dynamodb.v20120810#Name:http://..." names the error "Name". */
 static void take_error(struct parsed_reply *parsed) {
-    const char *type = member_text(parsed->document, "__type");
+    const char *type = text_in(parsed->document, "__type");
     const char *end = type + strcspn(type, ":");
     const char *mark = memrchr(type, '#', (size_t)(end - type));
     snprintf(parsed->error_name, sizeof parsed->error_name, "%.*s",
              SLICE_ARGS(slice_between(mark ? mark + 1 : type, end)));
-    parsed->message = member_text(parsed->document, "message");
+    parsed->message = text_in(parsed->document, "message");
     if (!*parsed->message)
-        parsed->message = member_text(parsed->document, "Message");
+        parsed->message = text_in(parsed->document, "Message");
 }
 
 static void parse(const struct http_reply *reply, struct parsed_reply *parsed) {

@@ -9,7 +9,6 @@
 #define CREATION_SECONDS 60
 #define DELETION_SECONDS 10
 
-#define NOT_FOUND "ResourceNotFoundException"
 #define IN_USE "ResourceInUseException"
 #define NO_BACKUPS_YET "ContinuousBackupsUnavailableException"
 #define NOT_EMULATED "UnknownOperationException"
@@ -22,19 +21,10 @@ static json_t *just_the_name(const struct dynamodb *client) {
     return json_pack("{ss}", "TableName", dynamodb_table(client));
 }
 
-/* For a request whose reply holds nothing of use. */
-static bool carry_out(struct dynamodb *client, struct dynamodb_patience patience,
-                      struct dynamodb_message message, rekey_error *error) {
-    struct dynamodb_reply reply;
-    bool ok = dynamodb_call_with(client, patience, message, &reply, error);
-    json_decref(reply.json);
-    return ok;
-}
-
 /* ---- Describing ---- */
 
 static const char *until_usable_or_absent(const struct dynamodb_reply *reply) {
-    const char *status = member_text(json_object_get(reply->json, "Table"), "TableStatus");
+    const char *status = text_in(json_object_get(reply->json, "Table"), "TableStatus");
     if (strcmp(status, "CREATING") == 0)
         return "the table is still being created";
     return strcmp(status, "DELETING") == 0 ? "the table is still being deleted" : NULL;
@@ -45,12 +35,10 @@ static const char *until_usable(const struct dynamodb_reply *reply) {
 }
 
 /* Sets `table` to the description, or to NULL if there is no such table. */
-static bool describe(struct dynamodb *client, struct dynamodb_patience patience, json_t **table,
+static bool describe(struct dynamodb *client, struct dynamodb_retries retries, json_t **table,
                      rekey_error *error) {
-    struct dynamodb_message message = {"DescribeTable", just_the_name(client),
-                                       .tolerated = {NOT_FOUND}};
     struct dynamodb_reply reply;
-    if (!dynamodb_call_with(client, patience, message, &reply, error))
+    if (!dynamodb_call_with(client, retries, dynamodb_describe(client), &reply, error))
         return false;
     *table = json_incref(json_object_get(reply.json, "Table"));
     json_decref(reply.json);
@@ -62,8 +50,8 @@ static bool describe(struct dynamodb *client, struct dynamodb_patience patience,
 static const char *look_up(const json_t *list, const char *by, const char *value,
                            const char *wanted) {
     for (size_t i = 0; i < json_array_size(list); i++)
-        if (strcmp(member_text(json_array_get(list, i), by), value) == 0)
-            return member_text(json_array_get(list, i), wanted);
+        if (strcmp(text_in(json_array_get(list, i), by), value) == 0)
+            return text_in(json_array_get(list, i), wanted);
     return "";
 }
 
@@ -98,15 +86,14 @@ static void take_regions(const char *own, const json_t *replicas, struct table_f
     facts->region_count = 0;
     add_region(facts, own);
     for (size_t i = 0; i < json_array_size(replicas); i++)
-        add_region(facts, member_text(json_array_get(replicas, i), "RegionName"));
+        add_region(facts, text_in(json_array_get(replicas, i), "RegionName"));
     qsort(facts->regions, facts->region_count, sizeof *facts->regions, compare_regions);
 }
 
 static bool take_facts(struct dynamodb *client, const json_t *table,
                        const struct table_shape *shape, struct table_facts *facts,
                        rekey_error *error) {
-    facts->strongly_consistent =
-        strcmp(member_text(table, "MultiRegionConsistency"), "STRONG") == 0;
+    facts->strongly_consistent = strcmp(text_in(table, "MultiRegionConsistency"), "STRONG") == 0;
     facts->created_at = json_number_value(json_object_get(table, "CreationDateTime"));
     take_regions(dynamodb_region(client), json_object_get(table, "Replicas"), facts);
     dynamodb_follow_capacity(client, table);
@@ -132,10 +119,10 @@ static bool create(struct dynamodb *client, const struct table_shape *shape, boo
                              key_list(shape, "AttributeType", "S", "S"), "BillingMode",
                              "PAY_PER_REQUEST", "DeletionProtectionEnabled", protected);
     /* Once the request has left, only its reply can tell whether there is a table to clean up. */
-    struct dynamodb_patience patience = {.grace_seconds = protected ? 0 : CREATION_SECONDS};
+    struct dynamodb_retries retries = {.grace_seconds = protected ? 0 : CREATION_SECONDS};
     struct dynamodb_message message = {"CreateTable", body, .tolerated = {IN_USE}};
     struct dynamodb_reply reply;
-    if (!dynamodb_call_with(client, patience, message, &reply, error))
+    if (!dynamodb_call_with(client, retries, message, &reply, error))
         return false;
     *created = !reply.refusal || reply.repeated;
     json_decref(reply.json);
@@ -155,7 +142,8 @@ static bool enable_recovery(struct dynamodb *client, rekey_error *error) {
                              "PointInTimeRecoverySpecification", "PointInTimeRecoveryEnabled", 1);
     struct dynamodb_message message = {"UpdateContinuousBackups", body,
                                        .tolerated = {NO_BACKUPS_YET, IN_USE, NOT_EMULATED}};
-    if (carry_out(client, (struct dynamodb_patience){.pending = until_ready}, message, error))
+    if (dynamodb_call_with(client, (struct dynamodb_retries){.pending = until_ready}, message, NULL,
+                           error))
         return true;
     error_prefix(error, "the new table has no point-in-time recovery yet: ");
     return false;
@@ -165,7 +153,8 @@ bool table_protect(struct dynamodb *client, rekey_error *error) {
     json_t *body =
         json_pack("{ss sb}", "TableName", dynamodb_table(client), "DeletionProtectionEnabled", 1);
     struct dynamodb_message message = {"UpdateTable", body, .tolerated = {IN_USE}};
-    return carry_out(client, (struct dynamodb_patience){.pending = until_ready}, message, error) &&
+    return dynamodb_call_with(client, (struct dynamodb_retries){.pending = until_ready}, message,
+                              NULL, error) &&
            enable_recovery(client, error);
 }
 
@@ -188,8 +177,8 @@ static bool finish_creation(struct dynamodb *client, const json_t *table, rekey_
     const json_t *recovery =
         json_object_get(json_object_get(reply.json, "ContinuousBackupsDescription"),
                         "PointInTimeRecoveryDescription");
-    bool unfinished = !reply.refusal &&
-                      strcmp(member_text(recovery, "PointInTimeRecoveryStatus"), "ENABLED") != 0;
+    bool unfinished =
+        !reply.refusal && strcmp(text_in(recovery, "PointInTimeRecoveryStatus"), "ENABLED") != 0;
     json_decref(reply.json);
     struct table_scan any_item = {.item = note_item, .context = &unfinished, .sample = 1};
     if (unfinished && !table_scan(client, &any_item, error))
@@ -215,8 +204,8 @@ static bool refuse_existing(const struct opening *opening, rekey_error *error) {
 static bool find_or_create(struct opening *opening, rekey_error *error) {
     struct dynamodb *client = opening->client;
     bool scratch = opening->mode == TABLE_CREATE_SCRATCH;
-    struct dynamodb_patience patience = {.pending = until_usable_or_absent};
-    if (!describe(client, patience, &opening->table, error))
+    struct dynamodb_retries retries = {.pending = until_usable_or_absent};
+    if (!describe(client, retries, &opening->table, error))
         return false;
     if (opening->table)
         return !scratch || refuse_existing(opening, error);
@@ -236,8 +225,8 @@ static bool find_or_create(struct opening *opening, rekey_error *error) {
     }
     if (scratch && !opening->created)
         return refuse_existing(opening, error);
-    patience.pending = until_usable;
-    if (!describe(client, patience, &opening->table, error))
+    retries.pending = until_usable;
+    if (!describe(client, retries, &opening->table, error))
         return false;
     dynamodb_note_new_table(client);
     return true;
@@ -252,13 +241,12 @@ static bool protect(const struct opening *opening, rekey_error *error) {
 
 /* A table that is still being created cannot be deleted, and may even seem to be absent. */
 static bool delete_new_table(struct opening *opening, rekey_error *error) {
-    struct dynamodb_patience patience = {.pending = until_usable,
-                                         .grace_seconds = CREATION_SECONDS};
+    struct dynamodb_retries retries = {.pending = until_usable, .grace_seconds = CREATION_SECONDS};
     if (!opening->table)
         runtime_say(dynamodb_runtime(opening->client),
                     "waiting for the scratch table %s to be created, so that it can be deleted",
                     dynamodb_table(opening->client));
-    return (opening->table || describe(opening->client, patience, &opening->table, error)) &&
+    return (opening->table || describe(opening->client, retries, &opening->table, error)) &&
            table_delete(opening->client, error);
 }
 
@@ -278,8 +266,8 @@ bool table_open(struct dynamodb *client, const struct table_shape *shape, enum t
 
 /* After a lost reply, a table that is busy may be busy being deleted, and then goes away. */
 bool table_delete(struct dynamodb *client, rekey_error *error) {
-    struct dynamodb_patience patience = {.pending = until_ready, .grace_seconds = DELETION_SECONDS};
+    struct dynamodb_retries retries = {.pending = until_ready, .grace_seconds = DELETION_SECONDS};
     struct dynamodb_message message = {"DeleteTable", just_the_name(client),
                                        .tolerated = {IN_USE, NOT_FOUND}};
-    return carry_out(client, patience, message, error);
+    return dynamodb_call_with(client, retries, message, NULL, error);
 }

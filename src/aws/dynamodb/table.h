@@ -53,8 +53,9 @@ struct table_scan {
     /* Called on the caller's thread, in no promised order. Returning false fails the scan. */
     bool (*item)(void *context, const json_t *item, rekey_error *error);
     void *context;
-    json_t *parameters; /* more members for each request, such as a projection; lent, or NULL */
-    size_t sample;      /* 0 for all; else about this many items, from all over the table */
+    const char *projection;   /* NULL for whole items */
+    const char *escaped_name; /* a reserved word that it has after a #, or NULL */
+    size_t sample;            /* 0 for all; else about this many items, from all over the table */
 };
 
 /* A parallel, paged, consistent scan in bounded memory. It is no snapshot. */

@@ -1,6 +1,8 @@
 /* Each segment of the table is a task that follows its own pages. */
 #include "aws/dynamodb/table.h"
 
+#include "base/json.h"
+
 #include <math.h>
 
 #define FULL_PAGE_UNITS 256.0 /* a consistent read of a megabyte */
@@ -45,15 +47,15 @@ static bool ask_for_page(const struct scanning *scanning, struct dynamodb_task *
     json_int_t sample = (json_int_t)sample_per_segment(scan);
     if (sample && (!limit || sample < limit))
         limit = sample;
-    json_t *body = json_pack("{ss sb si si ss}", "TableName", dynamodb_table(scanning->client),
-                             "ConsistentRead", 1, "Segment", (int)task->index, "TotalSegments",
-                             SEGMENTS, "ReturnConsumedCapacity", "TOTAL");
-    if ((after && json_object_set(body, "ExclusiveStartKey", after) != 0) ||
-        (limit && json_object_set_new(body, "Limit", json_integer(limit)) != 0) ||
-        (scan->parameters && json_object_update(body, scan->parameters) != 0)) {
-        json_decref(body);
-        return FAIL_MEMORY(error);
-    }
+    json_t *body = json_pack(
+        "{ss sb si si ss ss* sO*}", "TableName", dynamodb_table(scanning->client), "ConsistentRead",
+        1, "Segment", (int)task->index, "TotalSegments", SEGMENTS, "ReturnConsumedCapacity",
+        "TOTAL", "ProjectionExpression", scan->projection, "ExclusiveStartKey", after);
+    if (limit)
+        body = json_with_member(body, "Limit", json_integer(limit));
+    if (scan->escaped_name)
+        body = json_with_member(body, "ExpressionAttributeNames",
+                                json_pack("{s+s}", "#", scan->escaped_name, scan->escaped_name));
     struct dynamodb_message message = {"Scan", body, .read_units = fmax(units, 1)};
     return dynamodb_send(task, message, error);
 }

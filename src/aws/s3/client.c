@@ -4,7 +4,7 @@
 #include "aws/tasks.h"
 #include "aws/xml.h"
 
-#define PARTING_SECONDS 2
+#define GRACE_SECONDS 2
 #define REDIRECTS_MAX 2
 
 void s3_client_close(struct s3_client *client) {
@@ -65,17 +65,9 @@ static bool learn_region(struct s3_target target, const struct s3_reply *reply, 
 /* ---- Calls ---- */
 
 struct call {
-    const struct aws_request *unsent;
     const char *result;
     struct s3_reply *reply;
 };
-
-static bool send_request(void *context, struct aws_task *task, rekey_error *error) {
-    struct call *call = context;
-    const struct aws_request *request = call->unsent;
-    call->unsent = NULL;
-    return !request || aws_send(task, request, error);
-}
 
 static bool take_reply(void *context, struct aws_task *task, const struct aws_reply *reply,
                        rekey_error *error) {
@@ -83,7 +75,7 @@ static bool take_reply(void *context, struct aws_task *task, const struct aws_re
     struct call *call = context;
     const json_t *result = call->result ? xml_child(reply->document, call->result) : NULL;
     if (call->result && !result && !reply->refusal) {
-        aws_retry(task, SETBACK_CONFLICT, "the reply is not S3's (check the endpoint)");
+        aws_retry(task, RETRY_CONFLICT, "the reply is not S3's (check the endpoint)");
         return true;
     }
     *call->reply =
@@ -105,13 +97,11 @@ static bool call_once(struct s3_target target, struct aws_request request, struc
     request.endpoint = &endpoint;
     request.path = buffer_string(&path);
     request.tolerated[COUNT_OF(request.tolerated) - 1] = S3_WRONG_REGION;
-    call.unsent = &request;
-    struct aws_work work = {.start = send_request,
+    struct aws_work work = {.request = &request,
                             .reply = take_reply,
                             .context = &call,
-                            .width = 1,
                             .retry_seconds = client->gave_up ? 0.1 : 0,
-                            .grace_seconds = target.is_parting ? PARTING_SECONDS : 0,
+                            .grace_seconds = target.outlasts_stop ? GRACE_SECONDS : 0,
                             .cancelled = target.cancelled};
     bool ok = buffer_check(&path, error) && aws_perform(client->session.client, &work, error);
     if (ok || error->status == REKEY_TRY_LATER)
@@ -124,7 +114,7 @@ bool s3_call(struct s3_target target, struct aws_request request, const char *re
              struct s3_reply *reply, rekey_error *error) {
     *reply = (struct s3_reply){0};
     for (int redirects = 0;; redirects++) {
-        if (!call_once(target, request, (struct call){NULL, result, reply}, error))
+        if (!call_once(target, request, (struct call){result, reply}, error))
             return false;
         if (!reply->refusal || strcmp(reply->refusal, S3_WRONG_REGION) != 0)
             return true;

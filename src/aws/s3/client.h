@@ -25,7 +25,7 @@ struct s3_target {
     const struct runtime *runtime;
     const char *url;
     const atomic_bool *cancelled; /* may be NULL */
-    bool is_parting;              /* it is tried for a few seconds even after a signal */
+    bool outlasts_stop;           /* it is tried for a few seconds even after a signal */
 };
 
 struct s3_reply {

@@ -73,7 +73,7 @@ bool s3_multipart_create(struct s3_target target, struct s3_multipart *multipart
                                   .headers = {{"content-type", content_type(target.url)},
                                               {"x-amz-checksum-algorithm", "CRC32"},
                                               {S3_WRITER_HEADER, multipart->writer}}};
-    target.is_parting = true; /* without the reply, it could not be aborted */
+    target.outlasts_stop = true; /* without the reply, it could not be aborted */
     struct s3_reply reply;
     bool ok = s3_call(target, request, "InitiateMultipartUploadResult", &reply, error) &&
               keep_id(multipart, xml_text(reply.result, "UploadId"), error);
@@ -149,7 +149,7 @@ void s3_multipart_close(struct s3_target target, struct s3_multipart *multipart)
     struct query query = query_of(multipart, 0);
     struct aws_request request = {"AbortMultipartUpload", .method = "DELETE", .query = query.text,
                                   .tolerated = {"NoSuchUpload"}};
-    target.is_parting = true;
+    target.outlasts_stop = true;
     struct s3_reply reply;
     rekey_error error;
     if (!s3_call(target, request, NULL, &reply, &error))

@@ -17,30 +17,30 @@ static bool print_change(struct auditing *auditing, struct slice id, const char 
     return auditing_print(auditing, error, "%.*s: changed: stored %s", SLICE_ARGS(id), difference);
 }
 
-static bool see_user(void *context, const struct entry *user, enum fate fate,
+static bool see_user(void *context, const struct entry *user, enum load_result result,
                      const char *difference, rekey_error *error) {
     struct auditing *auditing = context;
-    if (fate == FATE_LEFT_ALONE)
+    if (result == RESULT_LEFT_ALONE)
         return print_change(auditing, user->user, difference, error);
-    auditing->counts[AUDIT_MISSING] += fate == FATE_CREATED;
-    return fate != FATE_CREATED ||
+    auditing->counts[AUDIT_MISSING] += result == RESULT_CREATED;
+    return result != RESULT_CREATED ||
            auditing_print(auditing, error, "%.*s: missing: no such user is stored",
                           SLICE_ARGS(user->user));
 }
 
-static bool see_order(void *context, const struct entry *order, enum fate fate,
+static bool see_order(void *context, const struct entry *order, enum load_result result,
                       const char *difference, rekey_error *error) {
     struct auditing *auditing = context;
     int64_t time = order->facts.time;
-    if (fate != FATE_REJECTED && time != NO_TIME && !auditing->request->is_part) {
+    if (result != RESULT_REJECTED && time != NO_TIME && !auditing->request->is_part) {
         auditing->first_time = time < auditing->first_time ? time : auditing->first_time;
         auditing->last_time = time > auditing->last_time ? time : auditing->last_time;
     }
-    bool is_absent = fate == FATE_CREATED || fate == FATE_SKIPPED;
+    bool is_absent = result == RESULT_CREATED || result == RESULT_SKIPPED;
     struct sighting sighting = {is_absent ? SIGHTING_MISSING : SIGHTING_IN_FILES, order->order,
                                 .user = order->user};
     return auditing_add_sighting(auditing, sighting, error) &&
-           (fate != FATE_LEFT_ALONE || print_change(auditing, order->order, difference, error));
+           (result != RESULT_LEFT_ALONE || print_change(auditing, order->order, difference, error));
 }
 
 static bool compare_files(struct auditing *auditing, struct file_range files, rekey_error *error) {
@@ -74,7 +74,7 @@ static bool see_item(void *context, const json_t *item, rekey_error *error) {
                                      (struct sighting){SIGHTING_OWNER, order_id_of(item, &room),
                                                        .user = attribute_string(item, "user")},
                                      error);
-    return census_add(&auditing->census, item, error) &&
+    return tally_add(&auditing->tally, item, error) &&
            (!item_is_order(item) ||
             auditing_add_sighting(auditing,
                                   (struct sighting){SIGHTING_COPY, order_id_of(item, &room),
@@ -84,13 +84,9 @@ static bool see_item(void *context, const json_t *item, rekey_error *error) {
 }
 
 static bool scan(struct auditing *auditing, rekey_error *error) {
-    struct table_scan scan = {see_item, auditing,
-                              .parameters = json_pack("{ss s{ss}}", "ProjectionExpression",
-                                                      KEYS_AND_COUNT ", #user",
-                                                      "ExpressionAttributeNames", "#user", "user")};
+    struct table_scan scan = {see_item, auditing, KEYS_AND_COUNT ", #user", .escaped_name = "user"};
     progress_step(auditing->run->runtime->progress, "scanning the table", 0);
-    bool ok = scan.parameters ? table_scan(auditing->client, &scan, error) : FAIL_MEMORY(error);
-    json_decref(scan.parameters);
+    bool ok = table_scan(auditing->client, &scan, error);
     auditing->settled_at = clock_now() + SETTLING_SECONDS;
     return ok;
 }
@@ -108,7 +104,7 @@ static bool audit_table(struct auditing *auditing, struct file_range files, reke
         sorter_create(runtime->work_dir, SORTER_BYTES, runtime->stop, &auditing->by_order, error) &&
         (files.begin == files.end || compare_files(auditing, files, error));
     if (ok && request->of_orders && !any_failed(files))
-        ok = census_start(&auditing->census, run, SORTER_BYTES, error) && scan(auditing, error) &&
+        ok = tally_start(&auditing->tally, run, SORTER_BYTES, error) && scan(auditing, error) &&
              auditing_check_users(auditing, error) && auditing_check_orders(auditing, error);
     progress_step(runtime->progress, NULL, 0);
     return stream_flush(auditing->output, KEEP_FIRST(ok, error)) && ok;
@@ -155,7 +151,7 @@ bool audit_files(struct run *run, struct file_range files, const struct load_req
                        "owner items that prevent it",
                        grouped(unprotected).text, plural(unprotected));
     stream_close(auditing.output);
-    census_free(&auditing.census);
+    tally_free(&auditing.tally);
     sorter_free(auditing.by_order);
     buffer_free(&auditing.record);
     orders_disconnect(run, auditing.client);

@@ -3,8 +3,8 @@
 #include "commands/orders/auditing.h"
 
 #include "base/uuid.h"
+#include "commands/orders/json_text.h"
 #include "commands/orders/partition.h"
-#include "commands/orders/writes.h"
 
 struct order_check {
     struct auditing *auditing;
@@ -108,7 +108,7 @@ static bool take_copy(struct order_check *check, struct slice record, rekey_erro
 
 struct former_owner {
     struct slice order;
-    struct account account;
+    struct counters counters;
     bool has_order;
 };
 
@@ -117,14 +117,14 @@ static bool see_item(void *context, const json_t *item, rekey_error *error) {
     struct former_owner *former = context;
     rekey_uuid room;
     if (item_is_user(item))
-        account_read(&former->account, item);
+        counters_read(&former->counters, item);
     else
         former->has_order |= slice_equal(order_id_of(item, &room), former->order);
     return true;
 }
 
-/* As a load takes a claim away: see placing.c. */
-static bool try_repair(struct order_check *check, const struct account *former, bool *repaired,
+/* As a load takes a claim away: see store_orders.c. */
+static bool try_repair(struct order_check *check, const struct counters *former, bool *repaired,
                        rekey_error *error) {
     struct dynamodb *client = check->auditing->client;
     struct sighting copy = latest_copy(check);
@@ -133,15 +133,13 @@ static bool try_repair(struct order_check *check, const struct account *former, 
     buffer_append_slice(body, SLICE("{\"TransactItems\":[{\"Put\":"));
     write_owner(body, client, copy.order, copy.user, buffer_slice(&check->owner));
     buffer_append_slice(body, SLICE("},"));
-    write_tree(body, account_action(client, buffer_slice(&check->owner), former,
-                                    (struct account_change){.is_move = true}));
+    write_tree(body, counters_action(client, buffer_slice(&check->owner), former,
+                                     (struct counters_change){.is_move = true}));
     buffer_append_slice(body, SLICE("]}"));
     struct dynamodb_message message = {"TransactWriteItems", .write_units = 4,
                                        .tolerated = {TRANSACTION_CANCELLED}};
-    struct dynamodb_reply reply;
-    bool ok = dynamodb_call(client, write_message(message, body), &reply, error);
-    json_decref(reply.json);
-    return ok && is_stored(check->auditing, owner_key(copy.order), copy.user, repaired, error);
+    return dynamodb_call(client, write_message(message, body), NULL, error) &&
+           is_stored(check->auditing, owner_key(copy.order), copy.user, repaired, error);
 }
 
 static bool examine_owner(struct order_check *check, rekey_error *error) {
@@ -156,8 +154,8 @@ static bool examine_owner(struct order_check *check, rekey_error *error) {
                               (struct partition_query){owner.user, .projection = KEYS_AND_COUNT},
                               (struct item_visitor){see_item, &former}, error));
     if (ok && confirmed && auditing->request->repair && !former.has_order)
-        ok = try_repair(check, &former.account, &repaired, error);
-    account_clear(&former.account);
+        ok = try_repair(check, &former.counters, &repaired, error);
+    counters_clear(&former.counters);
     if (!ok || !confirmed)
         return ok;
     auditing->counts[repaired ? AUDIT_OWNERS_WRITTEN : AUDIT_WRONG_OWNERS]++;

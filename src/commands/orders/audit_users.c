@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-#define USER_CENSUS_BYTES MIB
+#define USER_TALLY_BYTES MIB
 #define SUSPECTS_BYTES (4 * MIB)
 
 enum {
@@ -19,7 +19,7 @@ enum {
 struct round {
     struct auditing *auditing;
     bool is_first;
-    struct patience patience;
+    struct retry_deadline deadline;
 
     pthread_mutex_t mutex; /* guards the rest */
     struct sorter *suspects, *next_suspects;
@@ -35,9 +35,9 @@ struct suspect {
     struct user_totals earlier;
 
     /* The last reading. */
-    struct census census;
+    struct tally tally;
     struct user_totals totals;
-    struct account account;
+    struct counters counters;
 };
 
 static bool count_is_wrong(struct user_totals totals) {
@@ -78,29 +78,29 @@ static bool keep_suspect(struct round *round, struct slice user, struct user_tot
 static bool see_item(void *context, const json_t *item, rekey_error *error) {
     struct suspect *suspect = context;
     if (item_is_user(item))
-        account_read(&suspect->account, item);
-    return census_add(&suspect->census, item, error);
+        counters_read(&suspect->counters, item);
+    return tally_add(&suspect->tally, item, error);
 }
 
 static void forget_reading(struct suspect *suspect) {
-    census_free(&suspect->census);
-    account_clear(&suspect->account);
+    tally_free(&suspect->tally);
+    counters_clear(&suspect->counters);
 }
 
 static bool read_suspect(struct suspect *suspect, rekey_error *error) {
     struct auditing *auditing = suspect->auditing;
     struct partition_query query = {buffer_slice(&suspect->user), .projection = KEYS_AND_COUNT};
     forget_reading(suspect);
-    return census_start(&suspect->census, auditing->run, USER_CENSUS_BYTES, error) &&
+    return tally_start(&suspect->tally, auditing->run, USER_TALLY_BYTES, error) &&
            partition_read(auditing->client, query, (struct item_visitor){see_item, suspect},
                           error) &&
-           census_next(&suspect->census, &suspect->totals, error);
+           tally_next(&suspect->tally, &suspect->totals, error);
 }
 
 static bool try_repair(struct suspect *suspect, bool *repaired, rekey_error *error) {
     struct dynamodb *client = suspect->auditing->client;
-    json_t *update = account_set_count(client, buffer_slice(&suspect->user), &suspect->account,
-                                       (int64_t)suspect->totals.orders);
+    json_t *update = counters_set_count(client, buffer_slice(&suspect->user), &suspect->counters,
+                                        (int64_t)suspect->totals.orders);
     struct dynamodb_message message = {"UpdateItem", update, .write_units = 1,
                                        .tolerated = {CONDITION_FAILED}};
     struct dynamodb_reply reply;
@@ -135,14 +135,13 @@ static bool print_faults(struct suspect *suspect, bool repaired, rekey_error *er
            (!totals.repeats ||
             auditing_print(auditing, error,
                            "%s: order %s is stored twice%s (delete the wrong copy, then repair)",
-                           user, quoted(buffer_slice(&suspect->census.repeated_order)).text,
-                           among));
+                           user, quoted(buffer_slice(&suspect->tally.repeated_order)).text, among));
 }
 
 static bool examine(struct round *round, struct suspect *suspect, rekey_error *error) {
     struct auditing *auditing = round->auditing;
     struct slice user = buffer_slice(&suspect->user);
-    struct patience patience = round->patience;
+    struct retry_deadline deadline = round->deadline;
     bool repaired = false;
     do {
         if (!read_suspect(suspect, error))
@@ -150,13 +149,13 @@ static bool examine(struct round *round, struct suspect *suspect, rekey_error *e
         if (!has_fault(suspect->totals))
             return true;
         if (round->is_first || !faults_agree(suspect->earlier, suspect->totals))
-            return patience_check(&patience, auditing->run->runtime, user, error) &&
+            return retry_deadline_check(&deadline, auditing->run->runtime, user, error) &&
                    keep_suspect(round, user, suspect->totals, error);
         if (!auditing->request->repair || !count_is_wrong(suspect->totals))
             return print_faults(suspect, false, error);
         if (!try_repair(suspect, &repaired, error))
             return false;
-    } while (!repaired && patience_check(&patience, auditing->run->runtime, user, error));
+    } while (!repaired && retry_deadline_check(&deadline, auditing->run->runtime, user, error));
     return repaired && print_faults(suspect, true, error);
 }
 
@@ -209,13 +208,13 @@ static bool start_list(struct round *round, rekey_error *error) {
 
 static bool list_suspects(struct round *round, rekey_error *error) {
     struct auditing *auditing = round->auditing;
-    for (struct user_totals totals; census_next(&auditing->census, &totals, error);) {
-        if (!auditing->census.user.size)
+    for (struct user_totals totals; tally_next(&auditing->tally, &totals, error);) {
+        if (!auditing->tally.user.size)
             return true;
         auditing->counts[AUDIT_USERS] += totals.registered;
         auditing->counts[AUDIT_ORDERS] += totals.orders;
         if (has_fault(totals) &&
-            !keep_suspect(round, buffer_slice(&auditing->census.user), totals, error))
+            !keep_suspect(round, buffer_slice(&auditing->tally.user), totals, error))
             break;
     }
     return false;
@@ -236,12 +235,12 @@ static bool run_round(struct round *round, rekey_error *error) {
 bool auditing_check_users(struct auditing *auditing, rekey_error *error) {
     struct round round = {auditing, .mutex = PTHREAD_MUTEX_INITIALIZER};
     bool ok = start_list(&round, error) && list_suspects(&round, error);
-    census_free(&auditing->census);
+    tally_free(&auditing->tally);
     for (size_t done = 0; ok && round.next_count; done++) {
         round.is_first = !done;
         /* A third round means that somebody keeps changing a user. */
         ok = (done != 2 ||
-              patience_check(&round.patience, auditing->run->runtime, SLICE(""), error)) &&
+              retry_deadline_check(&round.deadline, auditing->run->runtime, SLICE(""), error)) &&
              run_round(&round, error);
     }
     sorter_free(round.suspects);

@@ -1,6 +1,7 @@
 #include "commands/orders/auditing.h"
 
 #include "base/clock.h"
+#include "commands/orders/record.h"
 #include "io/stream.h"
 
 #include <stdarg.h>
@@ -28,22 +29,6 @@ bool auditing_print(struct auditing *auditing, rekey_error *error, const char *f
               stream_write(auditing->output, SLICE("\n"), error);
     pthread_mutex_unlock(&auditing->mutex);
     return ok;
-}
-
-/* A record is the size of the order's ID, that ID, the kind, the size of the user's ID, that ID,
- * and the sort key. */
-
-static void append_counted(struct buffer *record, struct slice text) {
-    buffer_append(record, &(uint16_t){(uint16_t)text.size}, sizeof(uint16_t));
-    buffer_append_slice(record, text);
-}
-
-static struct slice take_counted(struct slice *record) {
-    uint16_t size;
-    memcpy(&size, record->data, sizeof size);
-    struct slice text = {record->data + sizeof size, size};
-    *record = slice_from(*record, sizeof size + size);
-    return text;
 }
 
 bool auditing_add_sighting(struct auditing *auditing, struct sighting sighting,

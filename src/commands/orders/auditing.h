@@ -8,9 +8,9 @@
  * a fault counts only if it is still there after a pause that outlasts any transaction. */
 #pragma once
 
-#include "commands/orders/census.h"
 #include "commands/orders/connection.h"
 #include "commands/orders/request.h"
+#include "commands/orders/tally.h"
 
 enum audit_count {
     AUDIT_USERS,
@@ -33,7 +33,7 @@ struct auditing {
     struct run *run;
     const struct load_request *request;
     struct dynamodb *client;
-    struct census census;
+    struct tally tally;
     struct sorter *by_order;
     uint64_t by_order_count;
     struct buffer record;

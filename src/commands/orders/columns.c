@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "base/uuid.h"
 #include "commands/orders/entry.h"
-#include "commands/orders/writes.h"
+#include "commands/orders/json_text.h"
 #include "ids/rules.h"
 
 /* ---- Names ---- */

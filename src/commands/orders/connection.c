@@ -16,12 +16,12 @@ void orders_disconnect(struct run *run, struct dynamodb *client) {
     dynamodb_close(client);
 }
 
-bool patience_check(struct patience *patience, const struct runtime *runtime, struct slice user,
-                    rekey_error *error) {
+bool retry_deadline_check(struct retry_deadline *deadline, const struct runtime *runtime,
+                          struct slice user, rekey_error *error) {
     double now = clock_now();
-    if (patience->deadline == 0)
-        patience->deadline = now + runtime->limits.retry_seconds;
-    return now < patience->deadline ||
+    if (deadline->time == 0)
+        deadline->time = now + runtime->limits.retry_seconds;
+    return now < deadline->time ||
            FAIL_AS(error, REKEY_TRY_LATER,
                    "another writer keeps changing the user %s (try again later)",
                    quoted(user).text);

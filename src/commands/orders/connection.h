@@ -13,10 +13,11 @@ void orders_disconnect(struct run *run, struct dynamodb *client);
 
 /* Bounds a loop that reads again whenever another writer was quicker. The client cannot do that,
  * since it takes each of those readings for progress. Start from zeros. */
-struct patience {
-    double deadline;
+struct retry_deadline {
+    double time;
 };
 
-/* Call it at each setback. Fails with REKEY_TRY_LATER once they have gone on for --retry-for. */
-MUST_USE bool patience_check(struct patience *patience, const struct runtime *runtime,
-                             struct slice user, rekey_error *error);
+/* Call it before each new reading. Fails with REKEY_TRY_LATER once they have gone on for
+ * --retry-for. */
+MUST_USE bool retry_deadline_check(struct retry_deadline *deadline, const struct runtime *runtime,
+                                   struct slice user, rekey_error *error);

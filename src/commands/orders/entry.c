@@ -2,6 +2,8 @@
  *     row:    place, size of the cells, cells */
 #include "commands/orders/entry.h"
 
+#include "commands/orders/record.h"
+
 #include <endian.h>
 
 static void append_id(struct buffer *records, struct slice id) {
@@ -13,25 +15,6 @@ static struct slice take_id(struct slice *records) {
     struct slice id = slice_of(records->data);
     *records = slice_from(*records, id.size + 1);
     return id;
-}
-
-static void take_value(struct slice *records, void *value, size_t size) {
-    memcpy(value, records->data, size);
-    *records = slice_from(*records, size);
-}
-
-static void append_counted(struct buffer *records, struct slice bytes) {
-    uint32_t size = (uint32_t)bytes.size;
-    buffer_append(records, &size, sizeof size);
-    buffer_append_slice(records, bytes);
-}
-
-static struct slice take_counted(struct slice *records) {
-    uint32_t size;
-    take_value(records, &size, sizeof size);
-    struct slice bytes = slice_head(*records, size);
-    *records = slice_from(*records, size);
-    return bytes;
 }
 
 void entry_append(struct buffer *records, enum entry_key key, const struct entry *entry) {

@@ -259,15 +259,13 @@ bool incomplete_orders_explain(const struct incomplete_orders *found, struct sli
         match = search_for(within, found->orders.items, count);
     if (!match)
         return false;
-    char input[PATH_MAX], path[PATH_MAX];
-    text_escape(slice_of(found->notes.items[match->note].input), input, sizeof input);
-    text_escape(slice_of(found->notes.items[match->note].path), path, sizeof path);
+    const struct incomplete_note *note = &found->notes.items[match->note];
     buffer_printf(reason,
                   "translate set aside line %" PRIu64 " of %s, which %s to the order %s (mend that "
                   "row and translate the file again; or, if these inputs have the whole order, "
                   "delete %s)",
-                  match->line, input, match->certain ? "belongs" : "may belong", quoted(order).text,
-                  path);
+                  match->line, escaped(note->input).text, match->certain ? "belongs" : "may belong",
+                  quoted(order).text, escaped(note->path).text);
     return true;
 }
 

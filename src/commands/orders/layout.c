@@ -20,20 +20,14 @@ static json_t *region_key(void) {
 }
 
 static bool claim_region(struct dynamodb *client, rekey_error *error) {
-    json_t *item = region_key();
-    if (json_object_set_new(item, "region", string_attribute(slice_of(dynamodb_region(client))))) {
-        json_decref(item);
-        return FAIL_MEMORY(error);
-    }
+    json_t *item = json_with_member(region_key(), "region",
+                                    string_attribute(slice_of(dynamodb_region(client))));
     struct dynamodb_message put = {"PutItem",
                                    json_pack("{ss so ss}", "TableName", dynamodb_table(client),
                                              "Item", item, "ConditionExpression",
                                              "attribute_not_exists(pk)"),
                                    .write_units = 1, .tolerated = {CONDITION_FAILED}};
-    struct dynamodb_reply reply;
-    bool ok = dynamodb_call(client, put, &reply, error);
-    json_decref(reply.json);
-    return ok;
+    return dynamodb_call(client, put, NULL, error);
 }
 
 bool orders_table_check_region(struct dynamodb *client, const struct table_facts *facts,

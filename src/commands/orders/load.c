@@ -54,18 +54,18 @@ static bool check_table(const struct loading *loading, const struct table_facts 
     return orders_table_check_region(loading->client, table, error);
 }
 
-static bool report_fates(const struct loading *loading, rekey_error *error) {
+static bool report_results(const struct loading *loading, rekey_error *error) {
     struct run *run = loading->run;
     const struct load_request *request = loading->request;
-    const uint64_t *fates = loading->fates;
+    const uint64_t *results = loading->results;
     const char *section = request->of_orders ? "orders" : "users";
-    return run_count(run, section, "created", fates[FATE_CREATED], error) &&
-           run_count(run, section, "unchanged", fates[FATE_UNCHANGED], error) &&
-           run_count(run, section, "changed", fates[FATE_REPLACED] + fates[FATE_LEFT_ALONE],
+    return run_count(run, section, "created", results[RESULT_CREATED], error) &&
+           run_count(run, section, "unchanged", results[RESULT_UNCHANGED], error) &&
+           run_count(run, section, "changed", results[RESULT_REPLACED] + results[RESULT_LEFT_ALONE],
                      error) &&
-           run_count(run, section, "rejected", fates[FATE_REJECTED], error) &&
+           run_count(run, section, "rejected", results[RESULT_REJECTED], error) &&
            (!request->of_orders || !request->skip_guests ||
-            run_count(run, section, "skipped", fates[FATE_SKIPPED], error)) &&
+            run_count(run, section, "skipped", results[RESULT_SKIPPED], error)) &&
            (!request->of_orders ||
             run_count(run, "times", "in_a_repeated_hour", loading->repeated_times, error)) &&
            (!run->options->dry_run || !loading->client ||
@@ -79,7 +79,7 @@ bool load_files(struct run *run, struct file_range files, const struct load_requ
     bool ok = orders_connect(run, request->table, &loading.client, &facts, error) &&
               check_table(&loading, &facts, error) &&
               loading_run(&loading, terms_of(&loading, &facts), error);
-    ok = report_fates(&loading, KEEP_FIRST(ok, error)) && ok;
+    ok = report_results(&loading, KEEP_FIRST(ok, error)) && ok;
     orders_disconnect(run, loading.client);
     return ok;
 }

@@ -40,24 +40,24 @@ void loading_skip(struct loading *loading, struct slice rows) {
         loading_file(loading, row.place.position)->rows.skipped++;
 }
 
-static bool settle(struct loading *loading, const struct entry *entry, enum fate fate,
+static bool settle(struct loading *loading, const struct entry *entry, enum load_result result,
                    const char *difference, rekey_error *error) {
     struct progress *progress = loading->run->runtime->progress;
     struct load_observer observer = loading->observer;
-    loading->fates[fate]++;
-    progress->created += fate == FATE_CREATED && !observer.fate;
+    loading->results[result]++;
+    progress->created += result == RESULT_CREATED && !observer.result;
     progress_advance(progress, !loading->rows); /* grouping counts rows, until they are freed */
-    return !observer.fate || observer.fate(observer.context, entry, fate, difference, error);
+    return !observer.result || observer.result(observer.context, entry, result, difference, error);
 }
 
-bool loading_accept(struct loading *loading, const struct entry *entry, enum fate fate,
+bool loading_accept(struct loading *loading, const struct entry *entry, enum load_result result,
                     rekey_error *error) {
-    return settle(loading, entry, fate, NULL, error);
+    return settle(loading, entry, result, NULL, error);
 }
 
 bool loading_reject(struct loading *loading, const struct entry *entry, struct refusal refusal,
                     rekey_error *error) {
-    return settle(loading, entry, FATE_REJECTED, NULL, error) &&
+    return settle(loading, entry, RESULT_REJECTED, NULL, error) &&
            loading_refuse(loading, entry->rows, refusal, error);
 }
 
@@ -74,8 +74,8 @@ bool loading_leave_alone(struct loading *loading, const struct entry *entry,
         buffer_printf(&reason, "the user is already stored, %s (to replace it, add --overwrite)",
                       buffer_string(difference));
     bool ok = buffer_check(difference, error) && buffer_check(&reason, error) &&
-              settle(loading, entry, FATE_LEFT_ALONE, buffer_string(difference), error) &&
-              (loading->observer.fate ||
+              settle(loading, entry, RESULT_LEFT_ALONE, buffer_string(difference), error) &&
+              (loading->observer.result ||
                loading_refuse(loading, entry->rows,
                               (struct refusal){"stored otherwise", buffer_slice(&reason)}, error));
     buffer_free(&reason);
@@ -118,14 +118,14 @@ static bool group_and_write(void *context, rekey_error *error) {
     struct progress *progress = loading->run->runtime->progress;
     bool of_orders = loading->request->of_orders;
     progress_step(progress, "grouping rows", loading->row_count);
-    bool ok = loading_group(loading, error);
+    bool ok = loading_group_rows(loading, error);
     sorter_free(loading->rows);
     loading->rows = NULL;
     static const char *const STEPS[2][2] = {{"comparing users", "comparing orders"},
                                             {"loading users", "loading orders"}};
     progress_step(progress, STEPS[loading_writes(loading)][of_orders], loading->entry_count);
-    return ok && (of_orders ? loading_place_orders(loading, error)
-                            : loading_register_users(loading, error));
+    return ok &&
+           (of_orders ? loading_store_orders(loading, error) : loading_store_users(loading, error));
 }
 
 static void free_loading(struct loading *loading) {
@@ -149,12 +149,12 @@ bool loading_run(struct loading *loading, struct terms terms, rekey_error *error
     loading->inputs = SPOOL_IN(folder);
     loading->latest_time = loading->run->started_at + YEAR_SECONDS;
     loading->inputs_seen = calloc(file_count + 1, sizeof *loading->inputs_seen);
-    struct file_work work = {.work = loading_take_in,
+    struct file_work work = {.work = loading_read_rows,
                              .finish = group_and_write,
                              .add_rejects = add_rejects,
                              .context = loading,
                              .terms = terms,
-                             .never_skipped = loading->observer.fate != NULL};
+                             .never_skipped = loading->observer.result != NULL};
     bool ok = (loading->inputs_seen || FAIL_MEMORY(error)) &&
               time_rules_make(&loading->times, request->time_formats, request->timezone, error) &&
               sorter_create(folder, SORTER_BYTES, runtime->stop, &loading->rows, error) &&

@@ -1,37 +1,37 @@
 /* The load of a set of files. Nothing is written until all have been read and judged.
  *
- *     intake.c    rows -> sorter, by order
- *     grouping.c               -> whole orders -> sorter, by user
- *     placing.c                                -> a query, claims and transactions for each user
+ *     read_rows.c     rows -> sorter, by order
+ *     group_rows.c         -> whole orders -> sorter, by user
+ *     store_orders.c                       -> a query, claims and transactions for each user
  *
- * Users take the same way, but end in registering.c. A row that is refused at any step goes to a
+ * Users take the same way, but end in store_users.c. A row that is refused at any step goes to a
  * third sorter, so that the rejects come out in the order of the files. */
 #pragma once
 
-#include "commands/orders/account.h"
 #include "commands/orders/columns.h"
 #include "commands/orders/connection.h"
+#include "commands/orders/counters.h"
 #include "commands/orders/entry.h"
 #include "commands/orders/request.h"
 #include "io/sorter.h"
 #include "run/driver.h"
 
 /* What became of a user or an order. */
-enum fate {
-    FATE_CREATED,
-    FATE_UNCHANGED,
-    FATE_REPLACED,
-    FATE_LEFT_ALONE, /* it differs from what is stored */
-    FATE_REJECTED,
-    FATE_SKIPPED, /* a guest's order */
-    FATE_COUNT
+enum load_result {
+    RESULT_CREATED,
+    RESULT_UNCHANGED,
+    RESULT_REPLACED,
+    RESULT_LEFT_ALONE, /* it differs from what is stored */
+    RESULT_REJECTED,
+    RESULT_SKIPPED, /* a guest's order */
+    RESULT_COUNT
 };
 
-/* With one, a load only compares, and FATE_CREATED means missing. `difference` is that of
- * FATE_LEFT_ALONE. */
+/* With one, a load only compares, and RESULT_CREATED means missing. `difference` is that of
+ * RESULT_LEFT_ALONE. */
 struct load_observer {
-    bool (*fate)(void *context, const struct entry *entry, enum fate fate, const char *difference,
-                 rekey_error *error);
+    bool (*result)(void *context, const struct entry *entry, enum load_result result,
+                   const char *difference, rekey_error *error);
     void *context;
 };
 
@@ -57,7 +57,7 @@ struct loading {
     uint64_t row_count, entry_count;
     struct buffer record, body; /* scratch */
 
-    uint64_t fates[FATE_COUNT];
+    uint64_t results[RESULT_COUNT];
     uint64_t repeated_times;
     uint64_t forecast_units; /* what a dry run would have written */
 };
@@ -68,7 +68,7 @@ static inline enum entry_key loading_key(const struct loading *loading) {
 }
 
 static inline bool loading_writes(const struct loading *loading) {
-    return !loading->observer.fate && !loading->run->options->dry_run;
+    return !loading->observer.result && !loading->run->options->dry_run;
 }
 
 static inline struct run_file *loading_file(const struct loading *loading, uint64_t position) {
@@ -86,14 +86,14 @@ MUST_USE bool loading_run(struct loading *loading, struct terms terms, rekey_err
 /* ---- The steps ---- */
 
 /* For file_work.work: adds to `rows`. Fails if the file has too many bad ones. */
-MUST_USE bool loading_take_in(void *loading, struct open_file *open, rekey_error *error);
+MUST_USE bool loading_read_rows(void *loading, struct open_file *open, rekey_error *error);
 
 /* From `rows` to `entries`. */
-MUST_USE bool loading_group(struct loading *loading, rekey_error *error);
+MUST_USE bool loading_group_rows(struct loading *loading, rekey_error *error);
 
 /* From `entries` to the table. */
-MUST_USE bool loading_place_orders(struct loading *loading, rekey_error *error);
-MUST_USE bool loading_register_users(struct loading *loading, rekey_error *error);
+MUST_USE bool loading_store_orders(struct loading *loading, rekey_error *error);
+MUST_USE bool loading_store_users(struct loading *loading, rekey_error *error);
 
 /* ---- Accounting, on one thread at a time ---- */
 
@@ -109,9 +109,9 @@ MUST_USE bool loading_refuse(struct loading *loading, struct slice rows, struct 
 
 void loading_skip(struct loading *loading, struct slice rows);
 
-/* For any fate but these two that follow. */
-MUST_USE bool loading_accept(struct loading *loading, const struct entry *entry, enum fate fate,
-                             rekey_error *error);
+/* For any result but these two that follow. */
+MUST_USE bool loading_accept(struct loading *loading, const struct entry *entry,
+                             enum load_result result, rekey_error *error);
 
 MUST_USE bool loading_reject(struct loading *loading, const struct entry *entry,
                              struct refusal refusal, rekey_error *error);

@@ -9,11 +9,8 @@ struct dynamodb_message partition_request(const struct dynamodb *client,
                   ORDER_PREFIX, ":last", "S", USER_KEY, "ConsistentRead", 1, "ScanIndexForward", 0,
                   "ReturnConsumedCapacity", "TOTAL", "ProjectionExpression", query.projection,
                   "ExclusiveStartKey", after);
-    json_int_t with_the_user = (json_int_t)query.most_orders + 1;
-    if (query.most_orders && json_object_set_new(body, "Limit", json_integer(with_the_user)) != 0) {
-        json_decref(body);
-        body = NULL;
-    }
+    if (query.most_orders) /* and the user */
+        body = json_with_member(body, "Limit", json_integer((json_int_t)query.most_orders + 1));
     return (struct dynamodb_message){"Query", body, .read_units = 1};
 }
 

@@ -4,7 +4,7 @@
  * moves the count, which a conditional write will notice. */
 #pragma once
 
-#include "commands/orders/account.h"
+#include "commands/orders/counters.h"
 
 /* The attributes that are enough to count. */
 #define KEYS_AND_COUNT "pk, sk, " ORDERS_COUNT ", " MOVES_COUNT

@@ -19,12 +19,8 @@ static json_t *plain_number(json_t *text) {
 
 static json_t *plain_list(json_t *list, json_t *(*convert)(json_t *)) {
     json_t *plain = json_array();
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        if (json_array_append_new(plain, convert(json_array_get(list, i))) != 0) {
-            json_decref(plain);
-            return NULL;
-        }
-    }
+    for (size_t i = 0; i < json_array_size(list); i++)
+        plain = json_with_item(plain, convert(json_array_get(list, i)));
     return plain;
 }
 
@@ -49,10 +45,7 @@ static json_t *plain_map(json_t *map) {
     json_t *plain = json_object(), *attribute;
     const char *name;
     json_object_foreach(map, name, attribute) {
-        if (json_object_set_new(plain, name, plain_value(attribute)) != 0) {
-            json_decref(plain);
-            return NULL;
-        }
+        plain = json_with_member(plain, name, plain_value(attribute));
     }
     return plain;
 }
@@ -162,10 +155,8 @@ static bool find_user(struct dynamodb *client, struct slice order, struct buffer
     runtime_remark(dynamodb_runtime(client), "the order has no owner item, so the whole table is "
                                              "searched; to spare that, name the user too");
     struct table_scan scan = {see_order, &(struct user_search){order, user},
-                              .parameters = json_pack("{ss}", "ProjectionExpression", "pk, sk")};
-    bool ok = scan.parameters ? table_scan(client, &scan, error) : FAIL_MEMORY(error);
-    json_decref(scan.parameters);
-    return ok;
+                              .projection = "pk, sk"};
+    return table_scan(client, &scan, error);
 }
 
 /* ---- The command ---- */

@@ -1,6 +1,6 @@
 #include "commands/orders/user_orders.h"
 
-#include "commands/orders/writes.h"
+#include "commands/orders/json_text.h"
 
 #include <stdlib.h>
 
@@ -10,8 +10,8 @@ enum {
 };
 
 static int by_order_id(const void *a, const void *b) {
-    return slice_compare(((const struct placement *)a)->entry.order,
-                         ((const struct placement *)b)->entry.order);
+    return slice_compare(((const struct order *)a)->entry.order,
+                         ((const struct order *)b)->entry.order);
 }
 
 bool user_orders_index(struct user_orders *self, struct loading *loading, rekey_error *error) {
@@ -23,39 +23,39 @@ bool user_orders_index(struct user_orders *self, struct loading *loading, rekey_
         return FAIL_MEMORY(error);
     for (struct slice rest = buffer_slice(&self->records); rest.size;)
         self->orders[self->count++] =
-            (struct placement){.entry = entry_take(&rest, BY_USER), .fate = FATE_UNCHANGED};
+            (struct order){.entry = entry_take(&rest, BY_USER), .result = RESULT_UNCHANGED};
     qsort(self->orders, count, sizeof *self->orders, by_order_id);
     return true;
 }
 
-static void forget_stored_order(struct placement *order) {
+static void forget_stored_order(struct order *order) {
     order->stored_size = 0;
     buffer_free(&order->stored_key);
     buffer_free(&order->difference);
 }
 
 static void forget_former(struct user_orders *self) {
-    account_clear(&self->former_account);
+    counters_clear(&self->former_counters);
     self->former = SLICE("");
     self->transaction = (struct transaction){0};
 }
 
 void user_orders_forget(struct user_orders *self) {
-    for (struct placement *order = self->orders; order < self->orders + self->count; order++) {
+    for (struct order *order = self->orders; order < self->orders + self->count; order++) {
         forget_stored_order(order);
         buffer_free(&order->owner);
         order->was_claimed = order->state == ORDER_CLAIMED;
         if (order->state != ORDER_SETTLED)
             order->state = ORDER_ABSENT;
     }
-    self->moves_at_claims = self->account.moves;
-    account_clear(&self->account);
+    self->moves_at_claims = self->counters.moves;
+    counters_clear(&self->counters);
     forget_former(self);
 }
 
 bool user_orders_choose_former(struct user_orders *self) {
     forget_former(self);
-    for (struct placement *order = self->orders; order < self->orders + self->count; order++) {
+    for (struct order *order = self->orders; order < self->orders + self->count; order++) {
         if (order->state != ORDER_FOREIGN)
             continue;
         if (!self->former.size)
@@ -92,14 +92,14 @@ static bool rows_match(const struct loading *loading, struct slice rows, const j
 }
 
 /* Valid until the loading's record is next used. */
-static struct slice sort_key_of(const struct user_orders *self, const struct placement *order) {
+static struct slice sort_key_of(const struct user_orders *self, const struct order *order) {
     struct buffer *key = &self->loading->record;
     buffer_clear(key);
     order_key_append(key, order->entry.facts.time, order->entry.order);
     return buffer_slice(key);
 }
 
-static bool compare_order(struct user_orders *self, struct placement *order, const json_t *item,
+static bool compare_order(struct user_orders *self, struct order *order, const json_t *item,
                           rekey_error *error) {
     struct slice stored_key = attribute_string(item, "sk");
     bool same_key = slice_equal(sort_key_of(self, order), stored_key);
@@ -124,7 +124,7 @@ static bool compare_order(struct user_orders *self, struct placement *order, con
 }
 
 /* Only its key is read, so its size is a guess. */
-static bool note_former_copy(struct user_orders *self, struct placement *order, const json_t *item,
+static bool note_former_copy(struct user_orders *self, struct order *order, const json_t *item,
                              rekey_error *error) {
     forget_stored_order(order);
     order->stored_size = order->entry.facts.size;
@@ -136,13 +136,12 @@ static bool note_former_copy(struct user_orders *self, struct placement *order, 
 bool user_orders_see_item(void *context, const json_t *item, rekey_error *error) {
     struct user_orders *self = context;
     if (item_is_user(item)) {
-        account_read(self->former.size ? &self->former_account : &self->account, item);
+        counters_read(self->former.size ? &self->former_counters : &self->counters, item);
         return true;
     }
     rekey_uuid room;
-    struct placement wanted = {.entry.order = order_id_of(item, &room)};
-    struct placement *order =
-        bsearch(&wanted, self->orders, self->count, sizeof wanted, by_order_id);
+    struct order wanted = {.entry.order = order_id_of(item, &room)};
+    struct order *order = bsearch(&wanted, self->orders, self->count, sizeof wanted, by_order_id);
     if (!order || order->state == ORDER_SETTLED)
         return true;
     if (!self->former.size)
@@ -150,8 +149,8 @@ bool user_orders_see_item(void *context, const json_t *item, rekey_error *error)
     return order->state != ORDER_MOVING || note_former_copy(self, order, item, error);
 }
 
-static bool reject_for_user(struct user_orders *self, const struct placement *order,
-                            struct slice user, bool exists, rekey_error *error) {
+static bool reject_for_user(struct user_orders *self, const struct order *order, struct slice user,
+                            bool exists, rekey_error *error) {
     char reason[256];
     snprintf(reason, sizeof reason, "the user %s %s", quoted(user).text,
              exists ? "has an " ORDERS_COUNT " that is no count (rekey audit --repair)"
@@ -160,20 +159,20 @@ static bool reject_for_user(struct user_orders *self, const struct placement *or
     return loading_reject(self->loading, &order->entry, refusal, error);
 }
 
-static bool judge_order(struct user_orders *self, struct placement *order, rekey_error *error) {
+static bool judge_order(struct user_orders *self, struct order *order, rekey_error *error) {
     struct loading *loading = self->loading;
-    bool only_comparing = loading->observer.fate, ok;
+    bool only_comparing = loading->observer.result, ok;
     bool differs = order->state == ORDER_DIFFERENT || order->stored_key.size;
     int64_t count;
-    if (!only_comparing && !(self->account.exists && count_from(self->account.count, &count)))
-        ok = reject_for_user(self, order, self->user, self->account.exists, error);
+    if (!only_comparing && !(self->counters.exists && count_from(self->counters.count, &count)))
+        ok = reject_for_user(self, order, self->user, self->counters.exists, error);
     else if (order->state == ORDER_SAME)
-        ok = loading_accept(loading, &order->entry, order->fate, error);
+        ok = loading_accept(loading, &order->entry, order->result, error);
     else if (differs && !loading->request->overwrite)
         ok = loading_leave_alone(loading, &order->entry, &order->difference, error);
     else if (only_comparing)
-        ok = loading_accept(loading, &order->entry, FATE_CREATED, error);
-    else if (order->state == ORDER_MOVING && !count_from(self->former_account.count, &count))
+        ok = loading_accept(loading, &order->entry, RESULT_CREATED, error);
+    else if (order->state == ORDER_MOVING && !count_from(self->former_counters.count, &count))
         ok = reject_for_user(self, order, self->former, true, error);
     else
         return true;
@@ -182,10 +181,10 @@ static bool judge_order(struct user_orders *self, struct placement *order, rekey
 }
 
 bool user_orders_judge(struct user_orders *self, rekey_error *error) {
-    for (struct placement *order = self->orders; order < self->orders + self->count; order++) {
+    for (struct order *order = self->orders; order < self->orders + self->count; order++) {
         /* A claim stands for as long as nothing is taken from the user. */
         if (order->state == ORDER_ABSENT && order->was_claimed &&
-            self->account.moves == self->moves_at_claims)
+            self->counters.moves == self->moves_at_claims)
             order->state = ORDER_CLAIMED;
         if (order->state != ORDER_SETTLED && !judge_order(self, order, error))
             return false;
@@ -195,7 +194,7 @@ bool user_orders_judge(struct user_orders *self, rekey_error *error) {
 
 /* ---- Writing ---- */
 
-static bool is_to_write(const struct placement *order) {
+static bool is_to_write(const struct order *order) {
     return order->state == ORDER_CLAIMED || order->state == ORDER_DIFFERENT ||
            order->state == ORDER_MOVING;
 }
@@ -203,11 +202,11 @@ static bool is_to_write(const struct placement *order) {
 bool user_orders_plan(struct user_orders *self, uint64_t write_units_max) {
     struct transaction *next = &self->transaction;
     *next = (struct transaction){next->end, next->end, .former.is_move = self->former.size};
-    size_t accounts = 1U + next->former.is_move, actions = accounts;
+    size_t updates = 1U + next->former.is_move, actions = updates;
     uint64_t units =
-        write_units_for(self->account.size) + write_units_for(self->former_account.size);
+        write_units_for(self->counters.size) + write_units_for(self->former_counters.size);
     for (; next->end < self->count; next->end++) {
-        const struct placement *order = &self->orders[next->end];
+        const struct order *order = &self->orders[next->end];
         if (!is_to_write(order))
             continue;
         bool moves = order->state == ORDER_MOVING, deletes = moves || order->stored_key.size;
@@ -217,8 +216,8 @@ bool user_orders_plan(struct user_orders *self, uint64_t write_units_max) {
                          ? write_units_for(order->entry.facts.size) +
                                write_units_for(order->stored_size + !order->stored_size)
                          : write_units_for(size_max(order->entry.facts.size, order->stored_size)));
-        if (actions > accounts && (actions + more_actions > ACTIONS_MAX ||
-                                   TRANSACTION_PRICE * (units + more_units) > write_units_max))
+        if (actions > updates && (actions + more_actions > ACTIONS_MAX ||
+                                  TRANSACTION_PRICE * (units + more_units) > write_units_max))
             break;
         actions += more_actions;
         units += more_units;
@@ -226,10 +225,10 @@ bool user_orders_plan(struct user_orders *self, uint64_t write_units_max) {
         next->former.orders -= moves && order->stored_key.size;
     }
     next->write_units = TRANSACTION_PRICE * units;
-    return actions > accounts;
+    return actions > updates;
 }
 
-static void write_put(const struct user_orders *self, const struct placement *order,
+static void write_put(const struct user_orders *self, const struct order *order,
                       struct buffer *body) {
     buffer_append_slice(body, SLICE("{\"Put\":"));
     write_start(body, self->loading->client, "Item", self->user, sort_key_of(self, order));
@@ -247,7 +246,7 @@ static void write_put(const struct user_orders *self, const struct placement *or
 
 /* Where the former user seems to have only the claim, this demands that the order is not there: a
  * query can see a transaction's count without its orders. */
-static void write_delete(const struct user_orders *self, const struct placement *order,
+static void write_delete(const struct user_orders *self, const struct order *order,
                          struct buffer *body) {
     bool exists = order->stored_key.size;
     buffer_append_slice(body, SLICE("{\"Delete\":"));
@@ -263,7 +262,7 @@ void user_orders_write_actions(const struct user_orders *self, struct buffer *bo
     const struct transaction *transaction = &self->transaction;
     buffer_append_slice(body, SLICE("["));
     for (size_t i = transaction->first; i < transaction->end; i++) {
-        const struct placement *order = &self->orders[i];
+        const struct order *order = &self->orders[i];
         if (!is_to_write(order))
             continue;
         write_put(self, order, body);
@@ -276,36 +275,37 @@ void user_orders_write_actions(const struct user_orders *self, struct buffer *bo
         }
     }
     if (self->former.size) {
-        write_tree(
-            body, account_action(client, self->former, &self->former_account, transaction->former));
+        write_tree(body, counters_action(client, self->former, &self->former_counters,
+                                         transaction->former));
         buffer_append_slice(body, SLICE(","));
     }
-    write_tree(body, account_action(client, self->user, &self->account, transaction->user));
+    write_tree(body, counters_action(client, self->user, &self->counters, transaction->user));
     buffer_append_slice(body, SLICE("]"));
 }
 
-static enum fate fate_if_written(const struct placement *order) {
-    return order->state == ORDER_DIFFERENT || order->stored_key.size ? FATE_REPLACED : FATE_CREATED;
+static enum load_result result_if_written(const struct order *order) {
+    return order->state == ORDER_DIFFERENT || order->stored_key.size ? RESULT_REPLACED
+                                                                     : RESULT_CREATED;
 }
 
 bool user_orders_committed(struct user_orders *self, rekey_error *error) {
     const struct transaction *transaction = &self->transaction;
     for (size_t i = transaction->first; i < transaction->end; i++) {
-        struct placement *order = &self->orders[i];
+        struct order *order = &self->orders[i];
         if (!is_to_write(order))
             continue;
-        if (!loading_accept(self->loading, &order->entry, fate_if_written(order), error))
+        if (!loading_accept(self->loading, &order->entry, result_if_written(order), error))
             return false;
         order->state = ORDER_SETTLED;
     }
-    return account_apply(&self->account, transaction->user, error) &&
-           (!self->former_account.exists ||
-            account_apply(&self->former_account, transaction->former, error));
+    return counters_apply(&self->counters, transaction->user, error) &&
+           (!self->former_counters.exists ||
+            counters_apply(&self->former_counters, transaction->former, error));
 }
 
 void user_orders_refused(struct user_orders *self, bool repeated) {
     for (size_t i = self->transaction.first; repeated && i < self->transaction.end; i++)
         if (is_to_write(&self->orders[i]))
-            self->orders[i].fate = fate_if_written(&self->orders[i]);
+            self->orders[i].result = result_if_written(&self->orders[i]);
     self->transaction.end = self->transaction.first;
 }

@@ -4,7 +4,7 @@
 
 #include "commands/orders/loading.h"
 
-struct placement {
+struct order {
     struct entry entry;
     enum {
         ORDER_ABSENT, /* from this user, and nothing is known of its owner */
@@ -17,7 +17,8 @@ struct placement {
         ORDER_DIFFERENT,
         ORDER_SETTLED
     } state;
-    enum fate fate; /* if it is found the same: FATE_UNCHANGED, unless a lost write did that */
+    enum load_result
+        result; /* if it is found the same: RESULT_UNCHANGED, unless a lost write did that */
     bool was_claimed;
 
     struct buffer owner;      /* of a foreign or moving order */
@@ -29,7 +30,7 @@ struct placement {
 /* The unsettled orders in a range. */
 struct transaction {
     size_t first, end;
-    struct account_change user, former;
+    struct counters_change user, former;
     uint64_t write_units;
 };
 
@@ -38,13 +39,13 @@ struct user_orders {
     struct loading *loading;
     struct buffer records;
     struct slice user;
-    struct placement *orders; /* by ID */
+    struct order *orders; /* by ID */
     size_t count;
 
-    struct account account; /* as last read or written */
+    struct counters counters; /* as last read or written */
     int64_t moves_at_claims;
     struct slice former; /* the user from whom orders are moving, or empty */
-    struct account former_account;
+    struct counters former_counters;
     struct transaction transaction;
 };
 

@@ -2,7 +2,7 @@
  * ranges, of which several are on their way ahead of the reader. */
 #include "io/storage/download.h"
 
-#include "io/storage/errand.h"
+#include "io/storage/future.h"
 
 #include <stdlib.h>
 #include <xxhash.h>
@@ -15,7 +15,7 @@ struct range {
     struct download *download;
     uint64_t offset;
     struct buffer bytes;
-    struct errand errand;
+    struct future future;
 };
 
 struct download {
@@ -62,7 +62,7 @@ static uint64_t offset_of(const struct download *download, uint64_t number) {
 static bool fetch(void *context, rekey_error *error) {
     struct range *range = context;
     struct s3_target target = range->download->target;
-    target.cancelled = &range->errand.cancelled;
+    target.cancelled = &range->future.cancelled;
     buffer_clear(&range->bytes);
     size_t size = size_min(RANGE_BYTES, range->download->object.size - range->offset);
     return (buffer_reserve(&range->bytes, size) || FAIL_MEMORY(error)) &&
@@ -78,7 +78,7 @@ static bool ask_ahead(struct download *download, rekey_error *error) {
         struct range *range = &download->ranges[download->end % RANGES_MAX];
         range->download = download;
         range->offset = offset_of(download, download->end);
-        if (!errand_start(&range->errand, fetch, range, error))
+        if (!future_start(&range->future, fetch, range, error))
             return false;
     }
     return true;
@@ -86,9 +86,9 @@ static bool ask_ahead(struct download *download, rekey_error *error) {
 
 static void drop_ranges(struct download *download) {
     for (size_t i = 0; i < RANGES_MAX; i++)
-        download->ranges[i].errand.cancelled = true;
+        download->ranges[i].future.cancelled = true;
     for (size_t i = 0; i < RANGES_MAX; i++)
-        errand_drop(&download->ranges[i].errand);
+        future_cancel(&download->ranges[i].future);
     download->first = download->end = 0;
 }
 
@@ -112,7 +112,7 @@ static bool find_in_ranges(struct download *download, uint64_t offset, struct sl
         return true;
     struct range *range = &download->ranges[download->first % RANGES_MAX];
     if (!ask_ahead(download, error) ||
-        !errand_finish(&range->errand, download->target.cancelled, error))
+        !future_wait(&range->future, download->target.cancelled, error))
         return false;
     *found = slice_from(buffer_slice(&range->bytes), offset - range->offset);
     return true;

@@ -87,7 +87,7 @@ static bool check_writable(struct location location, const struct runtime *runti
 static bool save(struct location location, struct slice bytes, const struct runtime *runtime,
                  rekey_error *error) {
     return s3_check_is_object(location.text, error) &&
-           s3_put((struct s3_target){runtime, location.text, .is_parting = true}, bytes,
+           s3_put((struct s3_target){runtime, location.text, .outlasts_stop = true}, bytes,
                   &(struct s3_etag){0}, error);
 }
 

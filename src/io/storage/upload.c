@@ -5,7 +5,7 @@
 
 #include "aws/s3/write.h"
 #include "io/spool.h"
-#include "io/storage/errand.h"
+#include "io/storage/future.h"
 
 #include <stdlib.h>
 
@@ -18,7 +18,7 @@ struct slot {
     struct s3_part part; /* with no number unless it is being sent */
     struct spool bytes;
     size_t held; /* its part of the client's held_bytes */
-    struct errand errand;
+    struct future future;
 };
 
 struct upload {
@@ -83,7 +83,7 @@ static struct slot *slot_after(struct upload *upload, unsigned sent) {
 static bool send_part(void *context, rekey_error *error) {
     struct slot *slot = context;
     struct s3_target target = slot->upload->target;
-    target.cancelled = &slot->errand.cancelled;
+    target.cancelled = &slot->future.cancelled;
     struct slice bytes;
     return spool_view(&slot->bytes, &bytes, error) &&
            s3_multipart_send(target, &slot->upload->multipart, &slot->part, bytes, error);
@@ -96,14 +96,14 @@ static bool start_part(struct upload *upload, rekey_error *error) {
     if (!upload->sent && !s3_multipart_create(upload->target, &upload->multipart, error))
         return false;
     slot->part.number = ++upload->sent;
-    return errand_start(&slot->errand, send_part, slot, error);
+    return future_start(&slot->future, send_part, slot, error);
 }
 
 /* Leaves the slot empty. */
 static bool finish_part(struct slot *slot, rekey_error *error) {
     if (!slot->part.number)
         return true;
-    if (!errand_finish(&slot->errand, NULL, error))
+    if (!future_wait(&slot->future, NULL, error))
         return false;
     s3_multipart_add(&slot->upload->multipart, &slot->part);
     slot->part.number = 0;
@@ -152,7 +152,7 @@ static bool publish_upload(void *context, rekey_error *error) {
     struct s3_client *client = upload->target.runtime->s3;
     struct s3_etag *etag = &upload->object.etag;
     struct slice bytes;
-    upload->target.is_parting = true; /* once it is sent, it is better to know how it went */
+    upload->target.outlasts_stop = true; /* once it is sent, it is better to know how it went */
     if (!(upload->sent ? s3_multipart_complete(upload->target, &upload->multipart, etag, error)
                        : spool_view(&upload->slots->bytes, &bytes, error) &&
                              s3_put(upload->target, bytes, etag, error)))
@@ -188,7 +188,7 @@ static void close_upload(void *context) {
         *link = upload->next;
     pthread_mutex_unlock(&client->mutex);
     for (size_t i = 0; i < SLOT_COUNT; i++) {
-        errand_drop(&upload->slots[i].errand);
+        future_cancel(&upload->slots[i].future);
         free_slot(&upload->slots[i]);
     }
     s3_multipart_close(upload->target, &upload->multipart);

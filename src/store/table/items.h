@@ -8,6 +8,7 @@
 
 #define OLD_ID "old_id"
 #define NEW_ID "new_id"
+#define MAPPING_ATTRIBUTES OLD_ID "," NEW_ID
 #define SETTINGS "settings"
 #define OWN_PREFIX "rekey#"
 

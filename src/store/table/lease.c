@@ -31,13 +31,13 @@ struct lease {
 
 /* Consumes `item` and `values`. */
 static bool put_if(struct lease *lease, json_t *item, const char *condition, json_t *values,
-                   struct dynamodb_patience patience, bool *won, rekey_error *error) {
+                   struct dynamodb_retries retries, bool *won, rekey_error *error) {
     json_t *body =
         json_pack("{ss so ss so}", "TableName", dynamodb_table(lease->client), "Item", item,
                   "ConditionExpression", condition, "ExpressionAttributeValues", values);
     struct dynamodb_message message = {"PutItem", body, .tolerated = {CONDITION_FAILED}};
     struct dynamodb_reply reply;
-    if (!dynamodb_call_with(lease->client, patience, message, &reply, error))
+    if (!dynamodb_call_with(lease->client, retries, message, &reply, error))
         return false;
     *won = !reply.refusal;
     json_decref(reply.json);
@@ -63,7 +63,7 @@ static bool beat(struct lease *lease, const char *stale, double retry_seconds, b
                                   : HOLDER " = :me";
     double sent = clock_now();
     if (!put_if(lease, item, condition, values,
-                (struct dynamodb_patience){.retry_seconds = retry_seconds}, held, error))
+                (struct dynamodb_retries){.retry_seconds = retry_seconds}, held, error))
         return false;
     if (*held)
         lease->sure_until = sent + SURE_SECONDS;
@@ -103,7 +103,7 @@ static bool read_beat(struct lease *lease, struct short_text *mark, rekey_error 
     if (!dynamodb_call(lease->client, item_get(lease->client, LEASE_KEY), &reply, error))
         return false;
     const json_t *value = json_object_get(json_object_get(reply.json, "Item"), BEAT);
-    snprintf(mark->text, sizeof mark->text, "%s", member_text(value, "S"));
+    snprintf(mark->text, sizeof mark->text, "%s", text_in(value, "S"));
     json_decref(reply.json);
     return true;
 }
@@ -155,9 +155,9 @@ void lease_release(struct lease *lease) {
     monitor_wake_all(&lease->monitor);
     monitor_unlock(&lease->monitor);
     pthread_join(lease->thread, NULL);
-    struct dynamodb_patience patience = {.retry_seconds = BEAT_SECONDS,
-                                         .grace_seconds = BEAT_SECONDS};
-    put_if(lease, item_key_json(LEASE_KEY), HOLDER " = :me", own_values(lease), patience,
+    struct dynamodb_retries retries = {.retry_seconds = BEAT_SECONDS,
+                                       .grace_seconds = BEAT_SECONDS};
+    put_if(lease, item_key_json(LEASE_KEY), HOLDER " = :me", own_values(lease), retries,
            &(bool){false}, &(rekey_error){0});
     dynamodb_close(lease->client);
     free(lease);

@@ -28,9 +28,9 @@ static bool ask(const struct reading *reading, struct dynamodb_task *task, json_
     task->index = json_array_size(keys);
     struct dynamodb_message message = {
         "BatchGetItem", .read_units = (double)task->index * (reading->consistent ? 1 : 0.5)};
-    message.body =
-        json_pack("{s{s{so sb ss}}}", "RequestItems", dynamodb_table(reading->client), "Keys", keys,
-                  "ConsistentRead", reading->consistent, "ProjectionExpression", OLD_ID "," NEW_ID);
+    message.body = json_pack("{s{s{so sb ss}}}", "RequestItems", dynamodb_table(reading->client),
+                             "Keys", keys, "ConsistentRead", reading->consistent,
+                             "ProjectionExpression", MAPPING_ATTRIBUTES);
     return dynamodb_send(task, message, error);
 }
 
@@ -44,10 +44,8 @@ static bool start_batch(void *context, struct dynamodb_task *task, rekey_error *
         const struct mapping *mapping = reading->wanted[reading->asked];
         struct item_key room;
         json_t *key = item_key_json(item_key_of(reading->settings, mapping, &room));
-        if (json_array_append_new(keys, key) != 0) {
-            json_decref(keys);
+        if (!(keys = json_with_item(keys, key)))
             return FAIL_MEMORY(error);
-        }
         while (reading->asked < reading->count &&
                !compare(reading->wanted[reading->asked], mapping))
             reading->asked++;
@@ -111,8 +109,7 @@ static bool take_batch(void *context, struct dynamodb_task *task,
     show_progress(reading);
     if (!json_array_size(left))
         return true;
-    dynamodb_retry(task,
-                   json_array_size(left) < task->index ? DYNAMODB_PARTLY_DONE : DYNAMODB_THROTTLED,
+    dynamodb_retry(task, json_array_size(left) < task->index ? RETRY_PARTLY_DONE : RETRY_THROTTLED,
                    "keys were left unprocessed");
     return ask(reading, task, json_incref(left), error);
 }

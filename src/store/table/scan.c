@@ -12,13 +12,6 @@ static bool is_own_record(struct slice key) {
     return slice_starts_with(key, SLICE(OWN_PREFIX));
 }
 
-static bool scan_table(struct dynamodb *client, struct table_scan scan, rekey_error *error) {
-    scan.parameters = json_pack("{ss}", "ProjectionExpression", OLD_ID "," NEW_ID);
-    bool ok = scan.parameters ? table_scan(client, &scan, error) : FAIL_MEMORY(error);
-    json_decref(scan.parameters);
-    return ok;
-}
-
 /* ---- Every mapping ---- */
 
 struct visit {
@@ -56,8 +49,8 @@ static bool visit_item(void *context, const json_t *item, rekey_error *error) {
 bool table_store_scan(struct backend *backend, const struct settings *settings,
                       const struct store_visitor *visitor, rekey_error *error) {
     struct visit visit = {settings, visitor};
-    return scan_table(backend->dynamodb, (struct table_scan){.item = visit_item, .context = &visit},
-                      error);
+    struct table_scan scan = {visit_item, &visit, .projection = MAPPING_ATTRIBUTES};
+    return table_scan(backend->dynamodb, &scan, error);
 }
 
 /* ---- Adopting the mappings of others ---- */
@@ -133,6 +126,6 @@ static bool check_item(void *context, const json_t *item, rekey_error *error) {
 bool table_store_check_keys(struct table_store *table, const struct settings *proposed,
                             size_t first_new, bool kinds_given, rekey_error *error) {
     struct adoption adoption = {proposed, first_new, kinds_given};
-    struct table_scan scan = {.item = check_item, .context = &adoption, .sample = ADOPTION_SAMPLE};
-    return scan_table(table->backend.dynamodb, scan, error);
+    struct table_scan scan = {check_item, &adoption, MAPPING_ATTRIBUTES, .sample = ADOPTION_SAMPLE};
+    return table_scan(table->backend.dynamodb, &scan, error);
 }

@@ -59,12 +59,9 @@ bool table_store_watch_settings(struct table_store *table, rekey_error *error) {
 static bool claim_settings(struct backend *backend, uint64_t revision, struct slice text,
                            rekey_error *error) {
     struct short_text key = settings_key(revision);
-    struct dynamodb_reply reply;
-    bool ok = dynamodb_call(backend->dynamodb,
-                            item_claim(backend->dynamodb, slice_of(key.text), SETTINGS, text),
-                            &reply, error);
-    json_decref(reply.json);
-    return ok;
+    return dynamodb_call(backend->dynamodb,
+                         item_claim(backend->dynamodb, slice_of(key.text), SETTINGS, text), NULL,
+                         error);
 }
 
 static bool check_adoption(struct backend *backend, const struct settings *proposed,
@@ -100,14 +97,11 @@ static bool sync_claims(struct backend *backend, rekey_error *error) {
 
 /* A table that was deleted and made again, even from a backup, has another time of creation. */
 static bool check_in_place(struct backend *backend, rekey_error *error) {
-    struct dynamodb_message message = {
-        "DescribeTable", json_pack("{ss}", "TableName", dynamodb_table(backend->dynamodb)),
-        .tolerated = {"ResourceNotFoundException"}};
     struct dynamodb_reply reply;
-    if (!dynamodb_call(backend->dynamodb, message, &reply, error))
+    if (!dynamodb_call(backend->dynamodb, dynamodb_describe(backend->dynamodb), &reply, error))
         return false;
     const json_t *table = json_object_get(reply.json, "Table");
-    bool same = table && strcmp(member_text(table, "TableStatus"), "DELETING") != 0 &&
+    bool same = table && strcmp(text_in(table, "TableStatus"), "DELETING") != 0 &&
                 json_number_value(json_object_get(table, "CreationDateTime")) ==
                     ((struct table_store *)backend)->created_at;
     json_decref(reply.json);

@@ -22,7 +22,7 @@ enum {
     NOTES_PER_ROW = 8 /* an entry's own bytes, in the pipeline's measure */
 };
 
-/* The intake of one file. */
+/* One input file. */
 struct source {
     struct loading *loading;
     struct open_file *open;
@@ -48,7 +48,7 @@ struct scratch {
     struct cell_guesses guesses;
 };
 
-struct intake {
+struct row_reader {
     const struct source *source;
     const struct load_request *request;
     struct scratch *scratch;
@@ -74,39 +74,39 @@ static size_t wanted_count(const struct load_request *request) {
 }
 
 /* A row's first fault is its reason. Gives where to explain this one, or NULL for a later fault. */
-static struct buffer *blame(struct intake *intake, size_t column, const char *cause) {
-    struct buffer *reason = &intake->scratch->triage.reasons;
-    if (intake->cause)
+static struct buffer *add_fault(struct row_reader *self, size_t column, const char *cause) {
+    struct buffer *reason = &self->scratch->triage.reasons;
+    if (self->cause)
         return NULL;
-    intake->cause = cause;
-    buffer_printf(reason, "%s ", shown(column_name(intake->source->columns, column)).text);
+    self->cause = cause;
+    buffer_printf(reason, "%s ", shown(column_name(self->source->columns, column)).text);
     return reason;
 }
 
-static void find_fault(struct intake *intake, size_t column, struct slice cell, const char *cause,
+static void find_fault(struct row_reader *self, size_t column, struct slice cell, const char *cause,
                        const char *fault) {
-    struct buffer *reason = blame(intake, column, cause);
+    struct buffer *reason = add_fault(self, column, cause);
     if (reason)
         buffer_printf(reason, "%s %s", quoted(cell).text, fault);
 }
 
 /* Fills `cells`, and points `wanted` into it. */
-static bool decode_cells(struct intake *intake, rekey_error *error) {
-    struct scratch *scratch = intake->scratch;
-    const struct layout *layout = intake->source->layout;
+static bool decode_cells(struct row_reader *self, rekey_error *error) {
+    struct scratch *scratch = self->scratch;
+    const struct layout *layout = self->source->layout;
     buffer_clear(&scratch->cells);
     /* Decoding only shrinks cells, so with this much room none will move. */
-    if (!buffer_reserve(&scratch->cells, cursor_bytes(&intake->cursor).size + 1))
+    if (!buffer_reserve(&scratch->cells, cursor_bytes(&self->cursor).size + 1))
         return FAIL_MEMORY(error);
-    bool all_utf8 = text_is_utf8(cursor_bytes(&intake->cursor));
+    bool all_utf8 = text_is_utf8(cursor_bytes(&self->cursor));
     for (size_t column = 0; column < layout->header.column_count; column++) {
         struct slice text;
-        if (!cell_decode(&scratch->decoder, cursor_cell(&intake->cursor, column), &text, error))
+        if (!cell_decode(&scratch->decoder, cursor_cell(&self->cursor, column), &text, error))
             return false;
         if (!all_utf8 && !text_is_utf8(text))
-            find_fault(intake, column, text, "not UTF-8",
+            find_fault(self, column, text, "not UTF-8",
                        "is not UTF-8 (name the file's encoding, as in --encoding windows-1252)");
-        for (size_t i = 0; i < wanted_count(intake->request); i++)
+        for (size_t i = 0; i < wanted_count(self->request); i++)
             if (column == layout->wanted.items[i])
                 scratch->wanted[i] =
                     (struct slice){scratch->cells.data + scratch->cells.size, text.size};
@@ -130,54 +130,53 @@ static enum id_verdict id_from(const struct load_request *request, struct slice 
 }
 
 /* Empty if the ID is missing or bad. */
-static struct slice judge_id(struct intake *intake, enum wanted_column wanted, bool required) {
-    size_t column = intake->source->layout->wanted.items[wanted];
-    struct slice cell = intake->scratch->wanted[wanted], id;
-    enum id_verdict verdict =
-        id_from(intake->request, cell, &intake->scratch->spellings[wanted], &id);
+static struct slice judge_id(struct row_reader *self, enum wanted_column wanted, bool required) {
+    size_t column = self->source->layout->wanted.items[wanted];
+    struct slice cell = self->scratch->wanted[wanted], id;
+    enum id_verdict verdict = id_from(self->request, cell, &self->scratch->spellings[wanted], &id);
     if (verdict == ID_GOOD)
         return id;
     if (verdict == ID_MISSING) {
         if (required)
-            find_fault(intake, column, cell, "missing ID",
+            find_fault(self, column, cell, "missing ID",
                        "is no ID, and every row needs one (fill it in)");
-    } else if (!intake->request->raw_ids) {
-        find_fault(intake, column, cell, "not a UUID",
+    } else if (!self->request->raw_ids) {
+        find_fault(self, column, cell, "not a UUID",
                    "is not a UUID (translate the file first, or add --raw-ids)");
     } else {
-        struct buffer *reason = blame(intake, column, id_cause(verdict));
+        struct buffer *reason = add_fault(self, column, id_cause(verdict));
         if (reason)
             id_explain(&RAW_IDS, cell, verdict, reason);
     }
     return SLICE("");
 }
 
-static int64_t judge_time(struct intake *intake) {
-    const struct loading *loading = intake->source->loading;
+static int64_t judge_time(struct row_reader *self) {
+    const struct loading *loading = self->source->loading;
     struct joined_time joined; /* not zeroed, for speed */
     joined.size = 0;
-    for (size_t i = WANTED_TIME; i < wanted_count(intake->request); i++)
-        joined_time_add(&joined, intake->scratch->wanted[i]);
+    for (size_t i = WANTED_TIME; i < wanted_count(self->request); i++)
+        joined_time_add(&joined, self->scratch->wanted[i]);
     if (!joined.size)
         return NO_TIME;
     struct slice text = {joined.text, joined.size};
-    size_t column = intake->source->layout->wanted.items[WANTED_TIME];
+    size_t column = self->source->layout->wanted.items[WANTED_TIME];
     int64_t moment = NO_TIME;
     enum time_verdict verdict = time_from_text(&loading->times, text, &moment);
-    intake->scratch->repeated_times += verdict == TIME_REPEATED;
+    self->scratch->repeated_times += verdict == TIME_REPEATED;
     if (verdict > TIME_REPEATED)
-        find_fault(intake, column, text, "bad time", time_explain(&loading->times, verdict));
+        find_fault(self, column, text, "bad time", time_explain(&loading->times, verdict));
     else if (moment > loading->latest_time)
-        find_fault(intake, column, text, "time in the future",
+        find_fault(self, column, text, "time in the future",
                    "is more than a year ahead (mend it, or check --time-format)");
     return moment;
 }
 
 /* ---- Rows ---- */
 
-static void add_entry(struct intake *intake, struct entry entry) {
-    entry.position = position_of(intake->source->index, cursor_line(&intake->cursor));
-    entry_append(&intake->scratch->records, loading_key(intake->source->loading), &entry);
+static void add_entry(struct row_reader *self, struct entry entry) {
+    entry.position = position_of(self->source->index, cursor_line(&self->cursor));
+    entry_append(&self->scratch->records, loading_key(self->source->loading), &entry);
 }
 
 static struct row_place place_of(const struct source *source, const struct scratch *scratch,
@@ -187,43 +186,43 @@ static struct row_place place_of(const struct source *source, const struct scrat
                               bytes.size};
 }
 
-static bool take_data_row(struct intake *intake, rekey_error *error) {
-    struct scratch *scratch = intake->scratch;
-    const struct cursor *cursor = &intake->cursor;
-    intake->cause = NULL;
-    if (!decode_cells(intake, error))
+static bool take_data_row(struct row_reader *self, rekey_error *error) {
+    struct scratch *scratch = self->scratch;
+    const struct cursor *cursor = &self->cursor;
+    self->cause = NULL;
+    if (!decode_cells(self, error))
         return false;
-    bool of_orders = intake->request->of_orders;
-    struct entry entry = {.user = judge_id(intake, WANTED_USER, !of_orders)};
+    bool of_orders = self->request->of_orders;
+    struct entry entry = {.user = judge_id(self, WANTED_USER, !of_orders)};
     if (of_orders) {
-        entry.order = judge_id(intake, WANTED_ORDER, true);
-        entry.facts.time = judge_time(intake);
+        entry.order = judge_id(self, WANTED_ORDER, true);
+        entry.facts.time = judge_time(self);
     }
-    if (intake->cause) {
-        triage_reject(&scratch->triage, cursor->chunk, cursor->row, intake->cause);
+    if (self->cause) {
+        triage_reject(&scratch->triage, cursor->chunk, cursor->row, self->cause);
         if (entry.order.size)
-            add_entry(intake, (struct entry){.order = entry.order, .facts.state = ENTRY_BAD});
+            add_entry(self, (struct entry){.order = entry.order, .facts.state = ENTRY_BAD});
         return true;
     }
-    size_t size = intake->source->columns->row_overhead + scratch->cells.size;
+    size_t size = self->source->columns->row_overhead + scratch->cells.size;
     /* A row that can never be stored would only weigh on the sorters. */
     struct packed_row row = {
-        place_of(intake->source, scratch, cursor->chunk, cursor_line(cursor), cursor_bytes(cursor)),
+        place_of(self->source, scratch, cursor->chunk, cursor_line(cursor), cursor_bytes(cursor)),
         size <= ITEM_MAX_BYTES ? buffer_slice(&scratch->cells) : SLICE("")};
     buffer_clear(&scratch->row);
     packed_row_append(&scratch->row, row);
     entry.facts.size = (uint32_t)size;
     entry.rows = buffer_slice(&scratch->row);
-    add_entry(intake, entry);
+    add_entry(self, entry);
     return buffer_check(&scratch->row, error);
 }
 
 /* A broken row's order must not be loaded without it. So this suspects whatever could be the
  * order's ID: any UUID, or any raw ID that could be in that column. */
-static bool suspect_orders(struct intake *intake, rekey_error *error) {
-    const struct layout *layout = intake->source->layout;
-    struct cell_guesses *guesses = &intake->scratch->guesses;
-    if (!cell_guesses_make(guesses, cursor_bytes(&intake->cursor),
+static bool suspect_orders(struct row_reader *self, rekey_error *error) {
+    const struct layout *layout = self->source->layout;
+    struct cell_guesses *guesses = &self->scratch->guesses;
+    if (!cell_guesses_make(guesses, cursor_bytes(&self->cursor),
                            (struct row_shape){layout->header.delimiter, layout->quoting,
                                               layout->header.column_count},
                            error))
@@ -232,21 +231,21 @@ static bool suspect_orders(struct intake *intake, rekey_error *error) {
         const struct cell_guess *guess = &guesses->all.items[i];
         struct entry entry = {.facts.state = ENTRY_SUSPECT};
         rekey_uuid room;
-        if ((!intake->request->raw_ids ||
+        if ((!self->request->raw_ids ||
              cell_may_be_in(guess, layout->wanted.items[WANTED_ORDER])) &&
-            id_from(intake->request, guess->text, &room, &entry.order) == ID_GOOD)
-            add_entry(intake, entry);
+            id_from(self->request, guess->text, &room, &entry.order) == ID_GOOD)
+            add_entry(self, entry);
     }
     return true;
 }
 
-static bool take_row(struct intake *intake, rekey_error *error) {
-    enum row_kind kind = intake->cursor.kind;
-    if (!triage_take(&intake->scratch->triage, &intake->cursor, error))
+static bool take_row(struct row_reader *self, rekey_error *error) {
+    enum row_kind kind = self->cursor.kind;
+    if (!triage_take(&self->scratch->triage, &self->cursor, error))
         return false;
     if (kind == ROW_DATA)
-        return take_data_row(intake, error);
-    return !row_is_bad(kind) || !intake->request->of_orders || suspect_orders(intake, error);
+        return take_data_row(self, error);
+    return !row_is_bad(kind) || !self->request->of_orders || suspect_orders(self, error);
 }
 
 /* ---- Stages ---- */
@@ -270,17 +269,17 @@ static bool copy_chunk(void *context, void *space, const struct csv_chunk *chunk
 static bool make_entries(void *context, void *space, const struct csv_chunk *chunk,
                          rekey_error *error) {
     struct scratch *scratch = space;
-    struct intake intake; /* its cursor is too large to zero for every chunk */
-    intake.source = context;
-    intake.request = intake.source->loading->request;
-    intake.scratch = scratch;
+    struct row_reader self; /* its cursor is too large to zero for every chunk */
+    self.source = context;
+    self.request = self.source->loading->request;
+    self.scratch = scratch;
     scratch->repeated_times = 0;
-    scratch->decoder.quoting = intake.source->layout->quoting;
+    scratch->decoder.quoting = self.source->layout->quoting;
     triage_clear(&scratch->triage);
     buffer_clear(&scratch->records);
-    cursor_start(&intake.cursor, intake.source->layout, chunk, CSV_MAX_COLUMNS);
-    while (cursor_next(&intake.cursor))
-        if (!take_row(&intake, error))
+    cursor_start(&self.cursor, self.source->layout, chunk, CSV_MAX_COLUMNS);
+    while (cursor_next(&self.cursor))
+        if (!take_row(&self, error))
             return false;
     return triage_check(&scratch->triage, error) && buffer_check(&scratch->records, error);
 }
@@ -291,7 +290,7 @@ static bool refuse_bad_rows(const struct source *source, const struct scratch *s
     for (size_t i = 0; i < vector_count(&triage->bad_rows); i++) {
         const struct bad_row *row = &triage->bad_rows.items[i];
         /* A rejected order is counted when its rows are joined. */
-        source->loading->fates[FATE_REJECTED] += !source->loading->request->of_orders;
+        source->loading->results[RESULT_REJECTED] += !source->loading->request->of_orders;
         if (!loading_refuse_row(source->loading,
                                 place_of(source, scratch, chunk, row->line, row->bytes),
                                 (struct refusal){row->cause, triage_reason(triage, row)}, error))
@@ -361,7 +360,7 @@ static bool share_columns(struct source *source, struct columns *columns, rekey_
     return true;
 }
 
-bool loading_take_in(void *context, struct open_file *open, rekey_error *error) {
+bool loading_read_rows(void *context, struct open_file *open, rekey_error *error) {
     struct loading *loading = context;
     struct source source = {loading, open, (size_t)(open->file - loading->files.begin),
                             .layout = reader_layout(open->reader)};

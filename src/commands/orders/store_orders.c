@@ -1,8 +1,8 @@
 /* For each user: read what they have, claim each order that they lack, and write those, one
  * transaction after another. An order whose claim another user holds is moved, or left alone.
  *
- * Every transaction demands the account that was read before the claims were made, and whoever
- * takes an order or a claim away changes that account. So if it commits, the claims still stand,
+ * Every transaction demands the counters that were read before the claims were made, and whoever
+ * takes an order or a claim away changes those counters. So if it commits, the claims still stand,
  * and an order that was absent is absent still, under whatever time. That is why a claim can be a
  * plain put, at half the price of one within the transaction. If a condition fails, all is read
  * again. */
@@ -10,7 +10,7 @@
 #include "commands/orders/user_orders.h"
 
 #include "base/uuid.h"
-#include "commands/orders/writes.h"
+#include "commands/orders/json_text.h"
 
 #include <stdlib.h>
 #include <sys/queue.h>
@@ -40,14 +40,14 @@ struct active_user {
     } phase;
     size_t next_claim, claims_under_way;
     uint64_t write_units_max;
-    struct patience patience;
+    struct retry_deadline deadline;
     LIST_ENTRY(active_user) among_all;
     TAILQ_ENTRY(active_user) in_queue;
 };
 
 TAILQ_HEAD(user_queue, active_user);
 
-struct placing {
+struct writer {
     struct loading *loading;
     struct slice next_record;
     size_t bytes;                     /* of the users under way */
@@ -57,10 +57,10 @@ struct placing {
     struct user_queue to_read, to_claim;
 };
 
-static void end_user(struct placing *placing, struct active_user *user) {
-    placing->bytes -= user->bytes;
-    if (placing->leader == user)
-        placing->leader = NULL;
+static void end_user(struct writer *writer, struct active_user *user) {
+    writer->bytes -= user->bytes;
+    if (writer->leader == user)
+        writer->leader = NULL;
     LIST_REMOVE(user, among_all);
     user_orders_free(&user->orders);
     free(user);
@@ -78,8 +78,8 @@ static bool ask_for_page(struct dynamodb_task *task, json_t *after, rekey_error 
     return dynamodb_send(task, partition_request(orders->loading->client, query, after), error);
 }
 
-static bool start_reading(struct placing *placing, struct dynamodb_task *task, rekey_error *error) {
-    placing->readers++;
+static bool start_reading(struct writer *writer, struct dynamodb_task *task, rekey_error *error) {
+    writer->readers++;
     user_orders_forget(&((struct active_user *)task->item)->orders);
     return ask_for_page(task, NULL, error);
 }
@@ -88,23 +88,23 @@ static struct slice user_of(struct slice records) {
     return entry_take(&records, BY_USER).user;
 }
 
-static bool take_records(struct placing *placing, struct active_user *user, rekey_error *error) {
+static bool take_records(struct writer *writer, struct active_user *user, rekey_error *error) {
     struct buffer *records = &user->orders.records;
     bool same_user;
     do {
-        size_t bytes = placing->next_record.size + sizeof(struct placement);
+        size_t bytes = writer->next_record.size + sizeof(struct order);
         user->bytes += bytes;
-        placing->bytes += bytes;
-        buffer_append_slice(records, placing->next_record);
+        writer->bytes += bytes;
+        buffer_append_slice(records, writer->next_record);
         if (!buffer_check(records, error) ||
-            !sorter_next(placing->loading->entries, &placing->next_record, error))
+            !sorter_next(writer->loading->entries, &writer->next_record, error))
             return false;
-        same_user = placing->next_record.data &&
-                    slice_equal(user_of(placing->next_record), user_of(buffer_slice(records)));
+        same_user = writer->next_record.data &&
+                    slice_equal(user_of(writer->next_record), user_of(buffer_slice(records)));
     } while (same_user && user->bytes < USER_BYTES);
     if (same_user)
-        placing->leader = user;
-    return user_orders_index(&user->orders, placing->loading, error);
+        writer->leader = user;
+    return user_orders_index(&user->orders, writer->loading, error);
 }
 
 /* ---- Writing ---- */
@@ -135,18 +135,18 @@ static bool send_transaction(struct dynamodb_task *task, rekey_error *error) {
     return dynamodb_send(task, write_message(message, body), error);
 }
 
-static bool write_next(struct placing *placing, struct dynamodb_task *task, rekey_error *error) {
+static bool write_next(struct writer *writer, struct dynamodb_task *task, rekey_error *error) {
     struct active_user *user = task->item;
     while (plan(user)) {
-        if (loading_writes(placing->loading))
+        if (loading_writes(writer->loading))
             return send_transaction(task, error);
-        placing->loading->forecast_units += user->orders.transaction.write_units;
+        writer->loading->forecast_units += user->orders.transaction.write_units;
         if (!user_orders_committed(&user->orders, error))
             return false;
     }
     if (user_orders_choose_former(&user->orders))
         return ask_for_page(task, NULL, error);
-    end_user(placing, user);
+    end_user(writer, user);
     return true;
 }
 
@@ -167,19 +167,20 @@ static enum cancellation cancellation_for(const char *code) {
                                                        : CANCELLED_FOR_GOOD;
 }
 
-static bool read_again(struct placing *placing, struct dynamodb_task *task, rekey_error *error) {
+static bool read_again(struct writer *writer, struct dynamodb_task *task, rekey_error *error) {
     struct active_user *user = task->item;
-    if (!patience_check(&user->patience, placing->loading->run->runtime, user->orders.user, error))
+    if (!retry_deadline_check(&user->deadline, writer->loading->run->runtime, user->orders.user,
+                              error))
         return false;
-    if (placing->readers == READERS_MAX) {
-        TAILQ_INSERT_TAIL(&placing->to_read, user, in_queue);
+    if (writer->readers == READERS_MAX) {
+        TAILQ_INSERT_TAIL(&writer->to_read, user, in_queue);
         return true;
     }
-    dynamodb_retry(task, DYNAMODB_CONFLICT, CONFLICTING);
-    return start_reading(placing, task, error);
+    dynamodb_retry(task, RETRY_CONFLICT, CONFLICTING);
+    return start_reading(writer, task, error);
 }
 
-static bool take_refusal(struct placing *placing, struct dynamodb_task *task,
+static bool take_refusal(struct writer *writer, struct dynamodb_task *task,
                          const struct dynamodb_reply *reply, rekey_error *error) {
     struct active_user *user = task->item;
     const json_t *reasons = json_object_get(reply->json, "CancellationReasons");
@@ -188,34 +189,34 @@ static bool take_refusal(struct placing *placing, struct dynamodb_task *task,
                                     : CANCELLED_BY_THROTTLING;
     for (size_t i = 0; i < json_array_size(reasons); i++) {
         const json_t *reason = json_array_get(reasons, i);
-        enum cancellation cause = cancellation_for(member_text(reason, "Code"));
+        enum cancellation cause = cancellation_for(text_in(reason, "Code"));
         if (cause == CANCELLED_FOR_GOOD)
             return FAIL(error, "DynamoDB refused the orders of user %s: %s: %s",
-                        quoted(user->orders.user).text, member_text(reason, "Code"),
-                        member_text(reason, "Message"));
+                        quoted(user->orders.user).text, text_in(reason, "Code"),
+                        text_in(reason, "Message"));
         gravest = cause > gravest ? cause : gravest;
     }
     user_orders_refused(&user->orders, reply->repeated);
     if (gravest == CANCELLED_BY_CONDITION)
-        return read_again(placing, task, error);
+        return read_again(writer, task, error);
     if (gravest == CANCELLED_BY_THROTTLING) {
         user->write_units_max = user->orders.transaction.write_units / 2;
-        dynamodb_retry(task, DYNAMODB_THROTTLED, "transactions are throttled (lower --rate)");
+        dynamodb_retry(task, RETRY_THROTTLED, "transactions are throttled (lower --rate)");
     } else {
-        dynamodb_retry(task, DYNAMODB_CONFLICT, CONFLICTING);
+        dynamodb_retry(task, RETRY_CONFLICT, CONFLICTING);
     }
-    return write_next(placing, task, error);
+    return write_next(writer, task, error);
 }
 
-static bool take_outcome(struct placing *placing, struct dynamodb_task *task,
+static bool take_outcome(struct writer *writer, struct dynamodb_task *task,
                          const struct dynamodb_reply *reply, rekey_error *error) {
     struct active_user *user = task->item;
     if (reply->refusal)
-        return take_refusal(placing, task, reply, error);
-    user->patience = (struct patience){0};
+        return take_refusal(writer, task, reply, error);
+    user->deadline = (struct retry_deadline){0};
     user->write_units_max =
         size_min(user->write_units_max + user->write_units_max / 8 + 1, TRANSACTION_UNITS_MAX);
-    return user_orders_committed(&user->orders, error) && write_next(placing, task, error);
+    return user_orders_committed(&user->orders, error) && write_next(writer, task, error);
 }
 
 /* ---- Claiming ---- */
@@ -229,7 +230,7 @@ static bool has_more_to_claim(struct active_user *user) {
 
 static bool send_claim(struct dynamodb_task *task, bool only_ask, rekey_error *error) {
     struct user_orders *orders = &((struct active_user *)task->item)->orders;
-    struct placement *order = &orders->orders[task->index];
+    struct order *order = &orders->orders[task->index];
     struct loading *loading = orders->loading;
     order->state = only_ask ? ORDER_ASKING : ORDER_CLAIMING;
     return dynamodb_send(
@@ -239,19 +240,19 @@ static bool send_claim(struct dynamodb_task *task, bool only_ask, rekey_error *e
         error);
 }
 
-static bool claim_next(struct placing *placing, struct dynamodb_task *task, rekey_error *error) {
+static bool claim_next(struct writer *writer, struct dynamodb_task *task, rekey_error *error) {
     struct active_user *user = task->item;
     task->index = user->next_claim++;
     user->claims_under_way++;
     if (!has_more_to_claim(user))
-        TAILQ_REMOVE(&placing->to_claim, user, in_queue);
-    return send_claim(task, !loading_writes(placing->loading), error);
+        TAILQ_REMOVE(&writer->to_claim, user, in_queue);
+    return send_claim(task, !loading_writes(writer->loading), error);
 }
 
-static bool take_claim(struct placing *placing, struct dynamodb_task *task,
+static bool take_claim(struct writer *writer, struct dynamodb_task *task,
                        const struct dynamodb_reply *reply, rekey_error *error) {
     struct active_user *user = task->item;
-    struct placement *order = &user->orders.orders[task->index];
+    struct order *order = &user->orders.orders[task->index];
     const json_t *item = json_object_get(reply->json, "Item");
     struct slice owner = attribute_string(item, "user");
     if (item && !owner.size)
@@ -259,11 +260,11 @@ static bool take_claim(struct placing *placing, struct dynamodb_task *task,
                     quoted(order->entry.order).text);
     if (!item && reply->refusal)
         return send_claim(task, true, error);
-    if (!item && order->state == ORDER_ASKING && loading_writes(placing->loading))
-        return patience_check(&user->patience, placing->loading->run->runtime, user->orders.user,
-                              error) &&
+    if (!item && order->state == ORDER_ASKING && loading_writes(writer->loading))
+        return retry_deadline_check(&user->deadline, writer->loading->run->runtime,
+                                    user->orders.user, error) &&
                send_claim(task, false, error);
-    placing->loading->forecast_units += !item;
+    writer->loading->forecast_units += !item;
     order->state = !item || slice_equal(owner, user->orders.user) ? ORDER_CLAIMED : ORDER_FOREIGN;
     if (order->state == ORDER_FOREIGN)
         buffer_append_slice(&order->owner, owner);
@@ -271,13 +272,13 @@ static bool take_claim(struct placing *placing, struct dynamodb_task *task,
     if (!buffer_check(&order->owner, error))
         return false;
     if (has_more_to_claim(user))
-        return claim_next(placing, task, error);
-    return user->claims_under_way || write_next(placing, task, error);
+        return claim_next(writer, task, error);
+    return user->claims_under_way || write_next(writer, task, error);
 }
 
 /* ---- Tasks ---- */
 
-static bool take_page(struct placing *placing, struct dynamodb_task *task,
+static bool take_page(struct writer *writer, struct dynamodb_task *task,
                       const struct dynamodb_reply *reply, rekey_error *error) {
     struct active_user *user = task->item;
     json_t *after;
@@ -286,55 +287,55 @@ static bool take_page(struct placing *placing, struct dynamodb_task *task,
         return false;
     if (after)
         return ask_for_page(task, after, error);
-    placing->readers -= !user->orders.former.size;
+    writer->readers -= !user->orders.former.size;
     if (!user_orders_judge(&user->orders, error))
         return false;
     user->next_claim = 0;
     if (!has_more_to_claim(user))
-        return write_next(placing, task, error);
+        return write_next(writer, task, error);
     user->phase = CLAIMING;
-    TAILQ_INSERT_TAIL(&placing->to_claim, user, in_queue);
-    return claim_next(placing, task, error);
+    TAILQ_INSERT_TAIL(&writer->to_claim, user, in_queue);
+    return claim_next(writer, task, error);
 }
 
-static bool take_reply(void *placing, struct dynamodb_task *task,
-                       const struct dynamodb_reply *reply, rekey_error *error) {
+static bool take_reply(void *writer, struct dynamodb_task *task, const struct dynamodb_reply *reply,
+                       rekey_error *error) {
     const struct active_user *user = task->item;
-    return user->phase == READING    ? take_page(placing, task, reply, error)
-           : user->phase == CLAIMING ? take_claim(placing, task, reply, error)
-                                     : take_outcome(placing, task, reply, error);
+    return user->phase == READING    ? take_page(writer, task, reply, error)
+           : user->phase == CLAIMING ? take_claim(writer, task, reply, error)
+                                     : take_outcome(writer, task, reply, error);
 }
 
 static bool start_task(void *context, struct dynamodb_task *task, rekey_error *error) {
-    struct placing *placing = context;
-    if ((task->item = TAILQ_FIRST(&placing->to_claim)))
-        return claim_next(placing, task, error);
-    if (placing->readers == READERS_MAX)
+    struct writer *writer = context;
+    if ((task->item = TAILQ_FIRST(&writer->to_claim)))
+        return claim_next(writer, task, error);
+    if (writer->readers == READERS_MAX)
         return true;
-    struct active_user *user = task->item = TAILQ_FIRST(&placing->to_read);
+    struct active_user *user = task->item = TAILQ_FIRST(&writer->to_read);
     if (user) {
-        TAILQ_REMOVE(&placing->to_read, user, in_queue);
-        return start_reading(placing, task, error);
+        TAILQ_REMOVE(&writer->to_read, user, in_queue);
+        return start_reading(writer, task, error);
     }
-    if (!placing->next_record.data || placing->leader || placing->bytes > USER_BYTES)
+    if (!writer->next_record.data || writer->leader || writer->bytes > USER_BYTES)
         return true;
     if (!(user = task->item = calloc(1, sizeof *user)))
         return FAIL_MEMORY(error);
     user->write_units_max = TRANSACTION_UNITS_MAX;
-    LIST_INSERT_HEAD(&placing->all, user, among_all);
-    return take_records(placing, user, error) && start_reading(placing, task, error);
+    LIST_INSERT_HEAD(&writer->all, user, among_all);
+    return take_records(writer, user, error) && start_reading(writer, task, error);
 }
 
-bool loading_place_orders(struct loading *loading, rekey_error *error) {
-    struct placing placing = {.loading = loading};
-    TAILQ_INIT(&placing.to_read);
-    TAILQ_INIT(&placing.to_claim);
-    struct dynamodb_work work = {.start = start_task, .reply = take_reply, .context = &placing};
-    bool ok = sorter_next(loading->entries, &placing.next_record, error) &&
+bool loading_store_orders(struct loading *loading, rekey_error *error) {
+    struct writer writer = {.loading = loading};
+    TAILQ_INIT(&writer.to_read);
+    TAILQ_INIT(&writer.to_claim);
+    struct dynamodb_work work = {.start = start_task, .reply = take_reply, .context = &writer};
+    bool ok = sorter_next(loading->entries, &writer.next_record, error) &&
               dynamodb_run(loading->client, &work, error);
-    for (struct active_user *user = LIST_FIRST(&placing.all), *next; user; user = next) {
+    for (struct active_user *user = LIST_FIRST(&writer.all), *next; user; user = next) {
         next = LIST_NEXT(user, among_all);
-        end_user(&placing, user);
+        end_user(&writer, user);
     }
     return ok;
 }

@@ -52,7 +52,7 @@ static bool check_memory(const struct group *group, rekey_error *error) {
 /* ---- Faults ---- */
 
 /* Gives where to explain it. */
-static struct buffer *blame(struct group *group, const char *cause) {
+static struct buffer *add_fault(struct group *group, const char *cause) {
     group->cause = cause;
     return &group->fault;
 }
@@ -71,16 +71,16 @@ static void append_position(const struct loading *loading, uint64_t position, st
 static void check_size(struct group *group, uint32_t size) {
     if (!group->cause &&
         size + ITEM_OVERHEAD + group->user.size + group->order.size > ITEM_MAX_BYTES)
-        buffer_printf(blame(group, "too large"),
+        buffer_printf(add_fault(group, "too large"),
                       "the %s passes 400 KB, the most that DynamoDB keeps in an item (empty a "
                       "long column, as with translate --drop)",
                       group->order.size ? "order" : "user");
 }
 
 /* Takes in the row's facts, or else finds the group's fault. */
-static void weigh_row(struct group *group, const struct entry *row) {
+static void check_row(struct group *group, const struct entry *row) {
     if (row->facts.state != ENTRY_GOOD) {
-        buffer_printf(blame(group, "order has a bad row"), "the bad row on ");
+        buffer_printf(add_fault(group, "order has a bad row"), "the bad row on ");
         append_position(group->loading, row->position, &group->fault);
         buffer_printf(&group->fault,
                       " %s to this order, which is loaded whole or not at all (mend that row)",
@@ -92,7 +92,7 @@ static void weigh_row(struct group *group, const struct entry *row) {
     if (row->facts.time < group->facts.time)
         group->facts.time = row->facts.time;
     if (row->user.size && !slice_equal(row->user, buffer_slice(&group->user)))
-        buffer_printf(blame(group, "order has two users"),
+        buffer_printf(add_fault(group, "order has two users"),
                       "the order's rows name two users, %s and %s (mend one)",
                       quoted(buffer_slice(&group->user)).text, quoted(row->user).text);
     check_size(group, group->part_size += row->facts.size);
@@ -209,7 +209,7 @@ static bool add_row(struct group *group, const struct entry *row, rekey_error *e
     if (group->part.size && file_of(buffer_slice(&group->part)) != position_file(row->position))
         end_part(group);
     if (!group->cause)
-        weigh_row(group, row);
+        check_row(group, row);
     buffer_append_slice(&group->part, row->rows);
     if (!group->cause)
         return check_memory(group, error);
@@ -231,10 +231,10 @@ static bool finish_group(struct group *group, rekey_error *error) {
     end_part(group);
     struct entry entry = entry_of(group);
     if (!group->cause && !entry.user.size && !loading->request->skip_guests)
-        buffer_printf(blame(group, "order has no user"),
+        buffer_printf(add_fault(group, "order has no user"),
                       "the order names no user (to leave out guests' orders, add --skip-guests)");
     if (!group->cause && entry.user.size && entry.facts.time == NO_TIME)
-        buffer_printf(blame(group, "order has no time"),
+        buffer_printf(add_fault(group, "order has no time"),
                       "the order has no time (fill it in on one row)");
     if (!check_memory(group, error))
         return false;
@@ -243,7 +243,7 @@ static bool finish_group(struct group *group, rekey_error *error) {
     bool ours = is_in_shard(entry.user.size ? entry.user : entry.order, loading->request->shard);
     if (!ours || !entry.user.size) {
         loading_skip(loading, entry.rows);
-        return !ours || loading_accept(loading, &entry, FATE_SKIPPED, error);
+        return !ours || loading_accept(loading, &entry, RESULT_SKIPPED, error);
     }
     group->record.size = 0;
     entry_append(&group->record, BY_USER, &entry);
@@ -276,7 +276,7 @@ static bool is_among_inputs(const void *context, const struct set_aside_note *no
     return false;
 }
 
-bool loading_group(struct loading *loading, rekey_error *error) {
+bool loading_group_rows(struct loading *loading, rekey_error *error) {
     const struct runtime *runtime = loading->run->runtime;
     struct group group = {.loading = loading};
     struct incomplete_search search = {runtime, loading->request->order_column, is_among_inputs,

@@ -5,7 +5,7 @@
 
 #include <stdatomic.h>
 
-struct errand {
+struct future {
     bool (*run)(void *context, rekey_error *error);
     void *context;
     atomic_bool cancelled; /* for `run` to heed */
@@ -15,12 +15,11 @@ struct errand {
     rekey_error failure;
 };
 
-MUST_USE bool errand_start(struct errand *errand, bool (*run)(void *context, rekey_error *error),
+MUST_USE bool future_start(struct future *future, bool (*run)(void *context, rekey_error *error),
                            void *context, rekey_error *error);
 
 /* Waits, and gives the result of the last one started. `abandoned` cancels it, and may be NULL. */
-MUST_USE bool errand_finish(struct errand *errand, const atomic_bool *abandoned,
-                            rekey_error *error);
+MUST_USE bool future_wait(struct future *future, const atomic_bool *abandoned, rekey_error *error);
 
 /* Cancels it if it is under way, and waits. */
-void errand_drop(struct errand *errand);
+void future_cancel(struct future *future);

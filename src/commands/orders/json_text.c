@@ -1,4 +1,4 @@
-#include "commands/orders/writes.h"
+#include "commands/orders/json_text.h"
 
 #include "base/json.h"
 

@@ -2,7 +2,7 @@
  * take their totals out. Not thread-safe. */
 #pragma once
 
-#include "commands/orders/account.h"
+#include "commands/orders/counters.h"
 #include "io/sorter.h"
 #include "run/run.h"
 
@@ -15,7 +15,7 @@ struct user_totals {
     uint64_t repeats; /* items whose ID an earlier one has */
 };
 
-struct census {
+struct tally {
     struct sorter *marks;
     struct buffer mark;
     struct slice next_mark;
@@ -26,14 +26,14 @@ struct census {
     struct buffer repeated_order; /* one of them, if there are any */
 };
 
-/* Call census_free() even after a failure. */
-MUST_USE bool census_start(struct census *census, const struct run *run, size_t memory,
-                           rekey_error *error);
+/* Call tally_free() even after a failure. */
+MUST_USE bool tally_start(struct tally *tally, const struct run *run, size_t memory,
+                          rekey_error *error);
 
-/* An item_visitor, whose context is the census. Passes over what is neither user nor order. */
-MUST_USE bool census_add(void *context, const json_t *item, rekey_error *error);
+/* An item_visitor, whose context is the tally. Passes over what is neither user nor order. */
+MUST_USE bool tally_add(void *context, const json_t *item, rekey_error *error);
 
 /* After the last totals, `user` is empty and the totals are all zeros. */
-MUST_USE bool census_next(struct census *census, struct user_totals *totals, rekey_error *error);
+MUST_USE bool tally_next(struct tally *tally, struct user_totals *totals, rekey_error *error);
 
-void census_free(struct census *census);
+void tally_free(struct tally *tally);
