@@ -17,9 +17,9 @@ bool adoption_start(struct adoption *adoption, struct findings *findings, struct
     const struct run *run = findings->run;
     adoption->findings = findings;
     adoption->store = store;
+    adoption->absent = SPOOL_IN(run->runtime->work_dir);
     return mapping_list_start(&adoption->all[BY_ID], BY_ID, run, error) &&
-           mapping_list_start(&adoption->all[BY_UUID], BY_UUID, run, error) &&
-           mapping_list_start(&adoption->absent, BY_ID, run, error);
+           mapping_list_start(&adoption->all[BY_UUID], BY_UUID, run, error);
 }
 
 bool adoption_add(struct adoption *adoption, enum list_order order, const struct mapping *mapping,
@@ -71,7 +71,10 @@ static bool check_id(struct adoption *adoption, const struct mapping_list *list,
         adoption->to_create[list->current.mapping.kind]++;
         if (adoption->notice)
             adoption->notice(adoption->context, &list->current.mapping);
-        return mapping_list_add(&adoption->absent, &list->current, error);
+        return spool_append(&adoption->absent,
+                            (struct slice){(const char *)&list->current, sizeof list->current},
+                            error) &&
+               spool_append(&adoption->absent, mapping_id(&list->current.mapping), error);
     }
     if (!uuid_equal(&list->current.mapping.uuid, &list->first.mapping.uuid))
         return add_conflict(adoption, &list->current, &list->first, error);
@@ -105,22 +108,18 @@ struct claims {
     size_t count;
     struct listed wanted[CLAIMS_AT_ONCE];
     struct mapping mappings[CLAIMS_AT_ONCE];
-    char ids[CLAIMS_AT_ONCE * ID_MAX_BYTES];
 };
 
-static bool gather_claims(struct mapping_list *absent, struct claims *claims, rekey_error *error) {
-    char *next_id = claims->ids;
-    for (claims->count = 0; claims->count < CLAIMS_AT_ONCE; claims->count++) {
-        if (!mapping_list_next(absent, error))
-            return absent->ended;
-        struct listed wanted = absent->current;
-        wanted.mapping.id = memcpy(next_id, wanted.mapping.id, wanted.mapping.id_size);
-        wanted.mapping.state = MAPPING_PROPOSED;
-        next_id += wanted.mapping.id_size;
-        claims->wanted[claims->count] = wanted;
-        claims->mappings[claims->count] = wanted.mapping;
+static void take_claims(struct slice *absent, struct claims *claims) {
+    for (claims->count = 0; absent->size && claims->count < CLAIMS_AT_ONCE; claims->count++) {
+        struct listed *wanted =
+            memcpy(&claims->wanted[claims->count], absent->data, sizeof *wanted);
+        struct mapping *mapping = &claims->mappings[claims->count];
+        *mapping = wanted->mapping;
+        mapping->id = wanted->mapping.id = absent->data + sizeof *wanted;
+        mapping->state = MAPPING_PROPOSED;
+        *absent = slice_from(*absent, sizeof *wanted + mapping->id_size);
     }
-    return true;
 }
 
 static bool make_claims(struct adoption *adoption, struct claims *claims, rekey_error *error) {
@@ -156,10 +155,12 @@ bool adoption_claim(struct adoption *adoption, rekey_error *error) {
     }
     progress_step(run->runtime->progress, "storing mappings", adoption->absent_count);
     struct claims *claims = malloc(sizeof *claims);
-    bool ok = claims || FAIL_MEMORY(error);
-    while (ok && !adoption->absent.ended)
-        ok =
-            gather_claims(&adoption->absent, claims, error) && make_claims(adoption, claims, error);
+    struct slice absent;
+    bool ok = claims ? spool_view(&adoption->absent, &absent, error) : FAIL_MEMORY(error);
+    while (ok && absent.size) {
+        take_claims(&absent, claims);
+        ok = stop_check(run->runtime->stop, error) && make_claims(adoption, claims, error);
+    }
     free(claims);
     /* Also after a failure, so that what is reported as created is durable. */
     if (store_sync(adoption->store, KEEP_FIRST(ok, error)))
@@ -176,7 +177,7 @@ bool adoption_end(struct adoption *adoption, bool ok, rekey_error *error) {
     progress_step(run->runtime->progress, NULL, 0);
     mapping_list_free(&adoption->all[BY_ID]);
     mapping_list_free(&adoption->all[BY_UUID]);
-    mapping_list_free(&adoption->absent);
+    spool_free(&adoption->absent);
     const char *const keys[] = {"created", "unchanged", "repeated", "conflicts"};
     const uint64_t counts[] = {created, adoption->unchanged, adoption->repeated,
                                adoption->conflicts};

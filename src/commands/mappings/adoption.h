@@ -3,13 +3,14 @@
 #pragma once
 
 #include "commands/mappings/mapping_list.h"
+#include "io/spool.h"
 
 /* Start from zeros. */
 struct adoption {
     struct findings *findings;
     struct rekey_store *store;
     struct mapping_list all[2]; /* by enum list_order */
-    struct mapping_list absent; /* from the store */
+    struct spool absent;        /* from the store: each a struct listed, and then its ID */
 
     /* Optional: is shown each new mapping while they are checked. */
     void (*notice)(void *context, const struct mapping *mapping);

@@ -35,13 +35,17 @@ bool mapping_list_add(struct mapping_list *list, const struct listed *listed, re
     return sorter_add(list->sorter, (struct slice){record, at.size}, error);
 }
 
-static struct listed from_record(enum list_order order, struct slice record) {
+/* In place, since a copy of what was just written field by field would stall the processor. */
+static inline void read_record(enum list_order order, struct slice record, struct listed *listed) {
     struct offsets at = offsets_for(order, record.size - offsets_for(order, 0).size);
-    struct listed listed = {.mapping = mapping_from_key(record.data + at.key)};
-    memcpy(&listed.mapping.uuid, record.data + at.uuid, sizeof listed.mapping.uuid);
-    memcpy(&listed.line, record.data + at.line, sizeof listed.line);
-    listed.line = be64toh(listed.line);
-    return listed;
+    struct mapping key = mapping_from_key(record.data + at.key);
+    uint64_t line;
+    memcpy(&line, record.data + at.line, sizeof line);
+    listed->line = be64toh(line);
+    listed->mapping.id = key.id;
+    listed->mapping.id_size = key.id_size;
+    listed->mapping.kind = key.kind;
+    memcpy(&listed->mapping.uuid, record.data + at.uuid, sizeof listed->mapping.uuid);
 }
 
 bool mapping_list_next(struct mapping_list *list, rekey_error *error) {
@@ -51,13 +55,13 @@ bool mapping_list_next(struct mapping_list *list, rekey_error *error) {
     list->ended = !record.data;
     if (list->ended)
         return false;
-    list->current = from_record(list->order, record);
+    read_record(list->order, record, &list->current);
     const struct mapping *current = &list->current.mapping, *first = &list->first.mapping;
     list->starts_group =
         !first->id || !(list->order == BY_ID ? mappings_share_id(first, current)
                                              : uuid_equal(&first->uuid, &current->uuid));
     if (list->starts_group) {
-        list->first = list->current;
+        read_record(list->order, record, &list->first);
         list->first.mapping.id = memcpy(list->first_id, current->id, current->id_size);
     }
     return true;
