@@ -61,6 +61,66 @@ def test_overlapping_exports_that_disagree_are_not_joined(shop, later):
     assert shop.cells("item") == {id_of(1): ["tea", "tea"], id_of(2): ["tea", "milk", *later]}
 
 
+LATER = "2017-03-05T12:00:00Z"
+
+
+def lines(order, *items, time=NOON):
+    """An item is a product and a status."""
+    return "".join(row(ANN, order, time, item.replace(" ", ",")) for item in items)
+
+
+def load_two(shop, first, second, code=0):
+    header = HEADER.replace("item", "item,status")
+    load_parts(shop, {"a": header + first, "b": header + second}, code=code)
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        lines(1, "tea new", "milk new", "jam new"),
+        lines(1, "milk new"),
+        lines(1, "tea new", "jam new"),
+        lines(1, "milk sent", "tea sent"),
+        lines(1, "jam new", time=LATER),
+    ],
+    ids=["added", "removed", "swapped", "status", "time"],
+)
+def test_two_versions_of_an_order_are_not_joined(shop, later):
+    load_two(shop, lines(1, "tea new", "milk new"), later, code=1)
+    assert "of b.csv looks like another version" in shop.said and shop.writes() == 0
+
+
+@pytest.mark.parametrize("later", ["tea new,jam new,ham new,oil new", "tea old,jam old,ham old"])
+def test_nor_are_they_in_exports_that_repeat_rows(shop, later):
+    first = lines(1, "tea new", "jam new", "ham new") + lines(2, "tea new", "tea new")
+    load_two(shop, first, lines(1, *later.split(",")), code=1)
+    assert "of b.csv looks like another version" in shop.said
+
+
+@pytest.mark.parametrize(
+    "first, second",
+    [
+        (lines(1, "tea new", "milk new"), lines(1, "jam sent", "ham sent")),
+        (lines(1, "tea new", "jam new"), lines(1, "tea new") + lines(2, "tea new", "tea new")),
+        (lines(1, "tea new") + lines(1, "jam new", time=LATER), lines(1, "ham new")),
+    ],
+    ids=["other rows", "rows repeat anyway", "times vary anyway"],
+)
+def test_parts_are_joined_if_one_file_could_look_the_same(shop, first, second):
+    load_two(shop, first, second)
+    assert len(shop.cells("item")[id_of(1)]) == (first + second).count(id_of(1))
+    assert "joined" in shop.said
+
+
+@pytest.mark.parametrize("time", ["2017-03-04 12:00:00 +0000", "2017-03-04 13:00:00.25 +0100"])
+def test_an_order_that_may_be_stored_without_its_id_is_not_stored_again(shop, time):
+    shop.plant(ANN, f"ORDER#{time} UTC")
+    shop.register(ANN, count=1)
+    rows = row(ANN, 1) + row(ANN, 2, LATER)
+    assert shop.load(rows, "--overwrite", code=3) == fates(created=1, rejected=1)
+    assert "no ID in its key" in shop.said and shop.true_counts() == {ANN: 2}
+
+
 def test_a_bad_row_takes_its_order_out_of_every_file(shop):
     parts = {
         "a": HEADER + row(ANN, 1) + row(ANN, 2),

@@ -86,12 +86,6 @@ void columns_free(struct columns *columns) {
 
 /* ---- Values ---- */
 
-static struct slice take_cell(struct slice *cells) {
-    struct slice cell = slice_between(cells->data, memchr(cells->data, *CELL_END, cells->size));
-    *cells = slice_from(*cells, cell.size + 1);
-    return cell;
-}
-
 /* A separator at the end of every line makes a column of nothing. */
 static bool is_padding(const struct columns *columns, size_t column, struct slice cell) {
     return !cell.size && columns->all.items[column].unnamed;
@@ -111,7 +105,7 @@ void joined_time_add(struct joined_time *time, struct slice cell) {
 void columns_write(const struct columns *columns, struct slice cells, struct buffer *body) {
     size_t start = body->size;
     for (size_t column = 0; cells.size; column++) {
-        struct slice cell = take_cell(&cells);
+        struct slice cell = packed_cell_take(&cells);
         if (is_padding(columns, column, cell))
             continue;
         if (body->size > start)
@@ -159,8 +153,8 @@ static struct slice stored_cell(json_t *stored, struct slice name) {
 
 static struct slice cell_at(struct slice cells, size_t column) {
     while (column--)
-        take_cell(&cells);
-    return take_cell(&cells);
+        packed_cell_take(&cells);
+    return packed_cell_take(&cells);
 }
 
 /* The stored time may come from a file that was loaded with no --time-format. */
@@ -187,7 +181,7 @@ bool columns_match(const struct columns *columns, struct slice cells, json_t *st
     size_t compared = 0;
     struct slice rest = cells;
     for (size_t column = 0; rest.size; column++) {
-        struct slice cell = take_cell(&rest), name = column_name(columns, column);
+        struct slice cell = packed_cell_take(&rest), name = column_name(columns, column);
         if (is_padding(columns, column, cell))
             continue;
         struct slice old = stored_cell(stored, name);

@@ -64,3 +64,11 @@ size_t packed_row_count(struct slice rows) {
         count++;
     return count;
 }
+
+struct slice packed_part_take(struct slice *rows) {
+    const char *start = rows->data;
+    size_t file = position_file(packed_row_first(*rows).place.position);
+    while (rows->size && position_file(packed_row_first(*rows).place.position) == file)
+        packed_row_take(rows, &(struct packed_row){0});
+    return slice_between(start, rows->data);
+}

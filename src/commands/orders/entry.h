@@ -76,3 +76,13 @@ bool packed_row_take(struct slice *rows, struct packed_row *row);
 struct packed_row packed_row_first(struct slice rows);
 
 size_t packed_row_count(struct slice rows);
+
+/* Takes the first rows, of which there must be one, for as long as they are of the same file. */
+struct slice packed_part_take(struct slice *rows);
+
+/* There must be one. */
+static inline struct slice packed_cell_take(struct slice *cells) {
+    struct slice cell = slice_between(cells->data, memchr(cells->data, *CELL_END, cells->size));
+    *cells = slice_from(*cells, cell.size + 1);
+    return cell;
+}

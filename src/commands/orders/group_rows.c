@@ -1,13 +1,12 @@
 /* Joins the rows of each order, or drops the repeats of each user, and sorts the outcome by user.
  *
- * An order's rows in one file are a part. Exports that overlap hold the same part twice, and then
- * the second is skipped. Where other parts differ, they are joined; but one load cannot do both. */
+ * Of an order's parts (see overlap.h), one that repeats an earlier one is skipped. */
 #include "commands/orders/loading.h"
 
 #include "base/json.h"
 #include "commands/orders/incomplete.h"
+#include "commands/orders/overlap.h"
 
-#include <inttypes.h>
 #include <xxhash.h>
 
 enum {
@@ -25,9 +24,12 @@ struct group {
     uint32_t part_size;
     const char *cause; /* once there is a fault, each row is refused as it comes */
     struct buffer fault;
-    bool is_real; /* more than a suspicion */
-    uint64_t repeated_parts;
-    uint64_t repeated_at, joined_at; /* the position of such a part, or 0 */
+    bool is_real;      /* more than a suspicion */
+    int64_t last_time; /* of the rows that have one */
+    uint64_t last_time_at;
+
+    struct overlap overlap;
+    uint64_t repeated_parts, joined_parts;
 };
 
 static struct entry entry_of(const struct group *group) {
@@ -61,13 +63,6 @@ static struct refusal refusal_of(const struct group *group) {
     return (struct refusal){group->cause, buffer_slice(&group->fault)};
 }
 
-static void append_position(const struct loading *loading, uint64_t position, struct buffer *text) {
-    buffer_printf(text, "line %" PRIu64, position_line(position));
-    if (loading->files.end - loading->files.begin > 1)
-        buffer_printf(text, " of %s",
-                      shown(slice_of(loading_file(loading, position)->input_name)).text);
-}
-
 static void check_size(struct group *group, uint32_t size) {
     if (!group->cause &&
         size + ITEM_OVERHEAD + group->user.size + group->order.size > ITEM_MAX_BYTES)
@@ -77,11 +72,20 @@ static void check_size(struct group *group, uint32_t size) {
                       group->order.size ? "order" : "user");
 }
 
+static void take_time(struct group *group, const struct entry *row) {
+    if (group->facts.time != NO_TIME && row->facts.time != group->last_time)
+        overlap_see_other_time(&group->overlap, group->last_time_at, row->position);
+    if (row->facts.time < group->facts.time)
+        group->facts.time = row->facts.time;
+    group->last_time = row->facts.time;
+    group->last_time_at = row->position;
+}
+
 /* Takes in the row's facts, or else finds the group's fault. */
 static void check_row(struct group *group, const struct entry *row) {
     if (row->facts.state != ENTRY_GOOD) {
         buffer_printf(add_fault(group, "order has a bad row"), "the bad row on ");
-        append_position(group->loading, row->position, &group->fault);
+        loading_append_position(group->loading, row->position, &group->fault);
         buffer_printf(&group->fault,
                       " %s to this order, which is loaded whole or not at all (mend that row)",
                       row->facts.state == ENTRY_BAD ? "belongs" : "may belong");
@@ -89,8 +93,8 @@ static void check_row(struct group *group, const struct entry *row) {
     }
     if (!group->user.size)
         buffer_append_slice(&group->user, row->user);
-    if (row->facts.time < group->facts.time)
-        group->facts.time = row->facts.time;
+    if (row->facts.time != NO_TIME)
+        take_time(group, row);
     if (row->user.size && !slice_equal(row->user, buffer_slice(&group->user)))
         buffer_printf(add_fault(group, "order has two users"),
                       "the order's rows name two users, %s and %s (mend one)",
@@ -121,21 +125,17 @@ static uint64_t start_of(struct slice rows) {
     return packed_row_first(rows).place.position;
 }
 
-static size_t file_of(struct slice rows) {
-    return position_file(start_of(rows));
+static bool parts_are_equal(struct group *group, struct slice a, struct slice b) {
+    for (struct packed_row in_a, in_b; packed_row_take(&a, &in_a);)
+        if (!packed_row_take(&b, &in_b) || !rows_are_equal(group, in_a, in_b))
+            return false;
+    return !b.size;
 }
 
 static bool part_is_repeat(struct group *group) {
-    for (struct slice earlier = buffer_slice(&group->rows); earlier.size;) {
-        struct slice part = buffer_slice(&group->part);
-        struct packed_row a, b;
-        bool equal = true;
-        for (size_t file = file_of(earlier);
-             earlier.size && file_of(earlier) == file && packed_row_take(&earlier, &a);)
-            equal = equal && packed_row_take(&part, &b) && rows_are_equal(group, a, b);
-        if (equal && !part.size)
+    for (struct slice earlier = buffer_slice(&group->rows); earlier.size;)
+        if (parts_are_equal(group, packed_part_take(&earlier), buffer_slice(&group->part)))
             return true;
-    }
     return false;
 }
 
@@ -145,32 +145,15 @@ static void end_part(struct group *group) {
     if (follows_another && part_is_repeat(group)) {
         loading_skip(group->loading, part);
         group->repeated_parts++;
-        group->repeated_at = start_of(part);
+        group->overlap.repeated_at = start_of(part);
     } else {
+        group->joined_parts += follows_another;
         if (follows_another)
-            group->joined_at = start_of(part);
+            group->overlap.joined_at = start_of(part);
         buffer_append_slice(&group->rows, part);
         check_size(group, group->facts.size += group->part_size);
     }
     group->part.size = group->part_size = 0;
-}
-
-/* Either the joined parts are two versions of an order, or the skipped ones were real rows. */
-static bool check_overlap(const struct group *group, rekey_error *error) {
-    if (!group->repeated_at || !group->joined_at)
-        return true;
-    struct buffer places = {0};
-    buffer_printf(&places, "the order on ");
-    append_position(group->loading, group->repeated_at, &places);
-    buffer_printf(&places, " has the same rows in an earlier file, but that on ");
-    append_position(group->loading, group->joined_at, &places);
-    if (buffer_check(&places, error))
-        error_set(error, REKEY_FAILED,
-                  "%s has other rows in one; give exports that overlap one command each, or else "
-                  "join the parts of one export into a single file",
-                  buffer_string(&places));
-    buffer_free(&places);
-    return false;
 }
 
 static bool add_repeat_of_user(struct group *group, const struct entry *repeat,
@@ -183,7 +166,7 @@ static bool add_repeat_of_user(struct group *group, const struct entry *repeat,
     struct buffer *reason = &group->record;
     reason->size = 0;
     buffer_printf(reason, "the user is also on ");
-    append_position(group->loading, group->position, reason);
+    loading_append_position(group->loading, group->position, reason);
     buffer_printf(reason, ", with other values; that row counts (keep one)");
     return check_memory(group, error) &&
            loading_refuse(group->loading, repeat->rows,
@@ -206,7 +189,8 @@ static void start_group(struct group *group, const struct entry *row) {
 
 static bool add_row(struct group *group, const struct entry *row, rekey_error *error) {
     group->is_real |= row->facts.state != ENTRY_SUSPECT;
-    if (group->part.size && file_of(buffer_slice(&group->part)) != position_file(row->position))
+    if (group->part.size &&
+        position_file(start_of(buffer_slice(&group->part))) != position_file(row->position))
         end_part(group);
     if (!group->cause)
         check_row(group, row);
@@ -240,6 +224,8 @@ static bool finish_group(struct group *group, rekey_error *error) {
         return false;
     if (group->cause)
         return loading_reject(loading, &entry, refusal_of(group), error);
+    if (!overlap_see_order(&group->overlap, loading, entry.rows, error))
+        return false;
     bool ours = is_in_shard(entry.user.size ? entry.user : entry.order, loading->request->shard);
     if (!ours || !entry.user.size) {
         loading_skip(loading, entry.rows);
@@ -287,12 +273,18 @@ bool loading_group_rows(struct loading *loading, rekey_error *error) {
     while (ok && record.data)
         ok = sorter_next(loading->rows, &record, error) &&
              (record.data ? take_record(&group, record, error) : finish_group(&group, error));
-    ok = ok && check_overlap(&group, error);
+    ok = ok && overlap_check(&group.overlap, loading, error);
     if (ok && group.repeated_parts)
         runtime_remark(runtime,
-                       "the inputs overlap: %s time%s, a file had just the same rows for an "
+                       "the inputs overlap: %s, a file had just the same rows for an "
                        "order as an earlier one, and they were skipped",
-                       grouped(group.repeated_parts).text, plural(group.repeated_parts));
+                       counted(group.repeated_parts, "time").text);
+    if (ok && group.joined_parts)
+        runtime_remark(runtime,
+                       "%s, a file had other rows for an order than an earlier one, and they were "
+                       "joined as its parts",
+                       counted(group.joined_parts, "time").text);
+    overlap_free(&group.overlap);
     incomplete_orders_free(&group.incomplete);
     buffer_free(&group.user);
     buffer_free(&group.order);

@@ -1,11 +1,20 @@
 #include "commands/orders/loading.h"
 
 #include <endian.h>
+#include <inttypes.h>
 #include <stdlib.h>
 
 #define SORTER_BYTES (32 * MIB)
 #define REFUSED_BYTES (8 * MIB)
 #define YEAR_SECONDS (INT64_C(366) * 24 * 3600)
+
+void loading_append_position(const struct loading *loading, uint64_t position,
+                             struct buffer *text) {
+    buffer_printf(text, "line %" PRIu64, position_line(position));
+    if (loading->files.end - loading->files.begin > 1)
+        buffer_printf(text, " of %s",
+                      shown(slice_of(loading_file(loading, position)->input_name)).text);
+}
 
 /* ---- Accounting ---- */
 

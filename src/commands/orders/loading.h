@@ -80,6 +80,9 @@ static inline const struct columns *loading_columns(const struct loading *loadin
     return &loading->headers.items[loading->inputs_seen[position_file(row.place.position)].header];
 }
 
+/* As in "line 7", or with several files, "line 7 of a.csv". */
+void loading_append_position(const struct loading *loading, uint64_t position, struct buffer *text);
+
 /* Takes the files through all the steps. Set the caller's members, and leave the rest zeroed. */
 MUST_USE bool loading_run(struct loading *loading, struct terms terms, rekey_error *error);
 

@@ -348,12 +348,12 @@ static bool share_columns(struct source *source, struct columns *columns, rekey_
     size_t index = 0, count = vector_count(&loading->headers);
     while (index < count && !columns_equal(&loading->headers.items[index], columns))
         index++;
-    if (index == count)
+    if (index == count && vector_reserve(&loading->headers, 1))
         vector_push(&loading->headers, *columns);
-    if (index < count || loading->headers.bytes.failed)
+    else
         columns_free(columns);
-    if (!vector_check(&loading->headers, error))
-        return false;
+    if (index == vector_count(&loading->headers))
+        return FAIL_MEMORY(error);
     loading->inputs_seen[source->index] =
         (struct input_seen){index, set_aside_header_digest(&source->layout->header)};
     source->columns = &loading->headers.items[index];

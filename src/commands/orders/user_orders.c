@@ -48,6 +48,7 @@ void user_orders_forget(struct user_orders *self) {
         if (order->state != ORDER_SETTLED)
             order->state = ORDER_ABSENT;
     }
+    vector_free(&self->times_without_id);
     self->moves_at_claims = self->counters.moves;
     counters_clear(&self->counters);
     forget_former(self);
@@ -133,6 +134,16 @@ static bool note_former_copy(struct user_orders *self, struct order *order, cons
     return buffer_check(&order->stored_key, error);
 }
 
+static bool note_order_without_id(struct user_orders *self, const json_t *item,
+                                  rekey_error *error) {
+    struct slice text = slice_from(attribute_string(item, "sk"), SLICE(ORDER_PREFIX).size);
+    text.size -= slice_ends_with(text, SLICE("#"));
+    int64_t time;
+    if (time_from_text(&(struct time_rules){0}, text, &time) == TIME_GOOD)
+        vector_push(&self->times_without_id, time);
+    return vector_check(&self->times_without_id, error);
+}
+
 bool user_orders_see_item(void *context, const json_t *item, rekey_error *error) {
     struct user_orders *self = context;
     if (item_is_user(item)) {
@@ -141,6 +152,8 @@ bool user_orders_see_item(void *context, const json_t *item, rekey_error *error)
     }
     rekey_uuid room;
     struct order wanted = {.entry.order = order_id_of(item, &room)};
+    if (!wanted.entry.order.size)
+        return self->former.size || note_order_without_id(self, item, error);
     struct order *order = bsearch(&wanted, self->orders, self->count, sizeof wanted, by_order_id);
     if (!order || order->state == ORDER_SETTLED)
         return true;
@@ -159,6 +172,18 @@ static bool reject_for_user(struct user_orders *self, const struct order *order,
     return loading_reject(self->loading, &order->entry, refusal, error);
 }
 
+static int by_time(const void *a, const void *b) {
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+static bool may_be_stored_without_id(const struct user_orders *self, const struct order *order) {
+    size_t count = vector_count(&self->times_without_id);
+    return count && (order->state == ORDER_ABSENT || order->state == ORDER_CLAIMED) &&
+           bsearch(&order->entry.facts.time, self->times_without_id.items, count, sizeof(int64_t),
+                   by_time);
+}
+
 static bool judge_order(struct user_orders *self, struct order *order, rekey_error *error) {
     struct loading *loading = self->loading;
     bool only_comparing = loading->observer.result, ok;
@@ -172,6 +197,14 @@ static bool judge_order(struct user_orders *self, struct order *order, rekey_err
         ok = loading_leave_alone(loading, &order->entry, &order->difference, error);
     else if (only_comparing)
         ok = loading_accept(loading, &order->entry, RESULT_CREATED, error);
+    else if (may_be_stored_without_id(self, order))
+        ok = loading_reject(
+            loading, &order->entry,
+            (struct refusal){
+                "stored without an ID",
+                SLICE("the user has an order of the same second with no ID in its key, which may "
+                      "be this one (add its ID to that key, or leave this order out)")},
+            error);
     else if (order->state == ORDER_MOVING && !count_from(self->former_counters.count, &count))
         ok = reject_for_user(self, order, self->former, true, error);
     else
@@ -181,6 +214,9 @@ static bool judge_order(struct user_orders *self, struct order *order, rekey_err
 }
 
 bool user_orders_judge(struct user_orders *self, rekey_error *error) {
+    if (vector_count(&self->times_without_id))
+        qsort(self->times_without_id.items, vector_count(&self->times_without_id), sizeof(int64_t),
+              by_time);
     for (struct order *order = self->orders; order < self->orders + self->count; order++) {
         /* A claim stands for as long as nothing is taken from the user. */
         if (order->state == ORDER_ABSENT && order->was_claimed &&

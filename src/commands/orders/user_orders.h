@@ -44,7 +44,8 @@ struct user_orders {
 
     struct counters counters; /* as last read or written */
     int64_t moves_at_claims;
-    struct slice former; /* the user from whom orders are moving, or empty */
+    VECTOR(int64_t) times_without_id; /* of stored orders whose writers put no ID in the key */
+    struct slice former;              /* the user from whom orders are moving, or empty */
     struct counters former_counters;
     struct transaction transaction;
 };
