@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.orders import NOON, shop_fixture  # noqa: F401
+from support.orders import ANN, NOON, id_of, row, shop_fixture  # noqa: F401
 
 JOB = """
 input: in
@@ -69,6 +69,15 @@ def test_verify_notices_a_user_who_is_not_in_the_table(shop):
     key = {"pk": {"S": user}, "sk": {"S": "USERINFO"}}
     shop.server.call("DeleteItem", TableName=shop.table, Key=key)
     assert f"{user}: missing" in rekey("verify", "--job", "job.yml", code=3).stdout
+
+
+def test_verify_notices_an_extra_order_among_those_of_two_sets(shop):
+    rekey = write_system(shop, uk_id="ref")
+    run(rekey)
+    shop.load(row(ANN, 1))
+    result = rekey("verify", "--job", "job.yml", "--report", "r.json", code=3)
+    assert [line.split(": ")[:2] for line in result.stdout.splitlines()] == [[id_of(1), "extra"]]
+    assert json.loads(rekey.read("r.json"))["audit"]["orders"] == 4
 
 
 def test_no_order_is_stored_without_the_rows_of_a_file_that_failed(shop):

@@ -7,8 +7,7 @@
 struct step {
     enum load_step of;
     const char *name;
-    bool (*act)(struct run *run, struct file_range files, const struct load_request *request,
-                rekey_error *error);
+    bool (*act)(struct run *run, const struct input_set *sets, size_t count, rekey_error *error);
 };
 
 bool job_has_loads(const struct job *job) {
@@ -48,46 +47,90 @@ static bool add_outputs(struct run *run, const struct file_group *group,
     return true;
 }
 
-/* Does nothing unless the table is the first of its set. */
-static bool take_set(struct run *run, const struct job *job, const struct file_group *groups,
-                     size_t table, const struct step *step, rekey_error *error) {
-    const struct job_load *first = &job->tables[table].loads[step->of];
-    struct load_request request = first->request;
-    size_t listed = vector_count(&run->list.files);
-    for (size_t i = 0; i < job->table_count; i++) {
-        const struct job_load *load = &job->tables[i].loads[step->of];
-        if (!are_one_set(first, load))
-            request.is_part |= groups[i].count && share_table(first, load);
-        else if (i < table)
-            return true;
-        else if (!add_outputs(run, &groups[i], load, step, error))
+/* ---- A step, on one DynamoDB table after another ---- */
+
+struct job_step {
+    struct run *run;
+    const struct job *job;
+    const struct file_group *groups;
+    struct step step;
+};
+
+static const struct job_load *load_of(const struct job_step *self, size_t table) {
+    return &self->job->tables[table].loads[self->step.of];
+}
+
+static bool is_first(const struct job_step *self, size_t table,
+                     bool (*alike)(const struct job_load *, const struct job_load *)) {
+    for (size_t i = 0; i < table; i++)
+        if (alike(load_of(self, i), load_of(self, table)))
             return false;
+    return true;
+}
+
+static bool list_set(const struct job_step *self, size_t first, rekey_error *error) {
+    for (size_t i = first; i < self->job->table_count; i++)
+        if (are_one_set(load_of(self, first), load_of(self, i)) &&
+            !add_outputs(self->run, &self->groups[i], load_of(self, i), &self->step, error))
+            return false;
+    return true;
+}
+
+/* The list of files moves as it grows, so the sets point into it only once all are listed. */
+static bool take_sets(const struct job_step *self, size_t first, rekey_error *error) {
+    struct file_list *list = &self->run->list;
+    VECTOR(struct input_set) sets = {0};
+    VECTOR(size_t) bounds = {0};
+    vector_push(&bounds, vector_count(&list->files));
+    bool ok = true;
+    for (size_t i = first; ok && i < self->job->table_count; i++) {
+        if (!share_table(load_of(self, first), load_of(self, i)) || !is_first(self, i, are_one_set))
+            continue;
+        size_t listed = vector_count(&list->files);
+        ok = list_set(self, i, error);
+        if (vector_count(&list->files) > listed) {
+            vector_push(&sets, {.request = &load_of(self, i)->request});
+            vector_push(&bounds, vector_count(&list->files));
+        }
     }
-    struct file_range files = file_list_all(&run->list);
-    return vector_count(&run->list.files) == listed ||
-           step->act(run, (struct file_range){files.begin + listed, files.end}, &request, error);
+    ok = ok && vector_check(&sets, error) && vector_check(&bounds, error);
+    size_t count = vector_count(&sets);
+    for (size_t i = 0; ok && i < count; i++)
+        sets.items[i].files = (struct file_range){list->files.items + bounds.items[i],
+                                                  list->files.items + bounds.items[i + 1]};
+    ok = ok && (!count || self->step.act(self->run, sets.items, count, error));
+    vector_free(&sets);
+    vector_free(&bounds);
+    return ok;
 }
 
 static bool take_step(struct run *run, const struct job *job, const struct file_group *groups,
                       struct step step, rekey_error *error) {
+    struct job_step self = {run, job, groups, step};
     bool ok = true;
     for (size_t table = 0; ok && table < job->table_count && !run->halted; table++)
-        ok = take_set(run, job, groups, table, &step, error);
+        ok = !is_first(&self, table, share_table) || take_sets(&self, table, error);
+    return ok;
+}
+
+static bool load_sets(struct run *run, const struct input_set *sets, size_t count,
+                      rekey_error *error) {
+    bool ok = true;
+    for (size_t i = 0; ok && i < count && !run->halted; i++)
+        ok = load_files(run, sets[i].files, sets[i].request, error);
     return ok;
 }
 
 bool job_load(struct run *run, const struct job *job, const struct file_group *groups,
               rekey_error *error) {
-    return take_step(run, job, groups, (struct step){LOAD_USERS, "load users", load_files},
-                     error) &&
-           take_step(run, job, groups, (struct step){LOAD_ORDERS, "load orders", load_files},
-                     error);
+    return take_step(run, job, groups, (struct step){LOAD_USERS, "load users", load_sets}, error) &&
+           take_step(run, job, groups, (struct step){LOAD_ORDERS, "load orders", load_sets}, error);
 }
 
 bool job_audit(struct run *run, const struct job *job, const struct file_group *groups,
                rekey_error *error) {
-    return take_step(run, job, groups, (struct step){LOAD_USERS, "audit users", audit_files},
+    return take_step(run, job, groups, (struct step){LOAD_USERS, "audit users", audit_sets},
                      error) &&
-           take_step(run, job, groups, (struct step){LOAD_ORDERS, "audit orders", audit_files},
+           take_step(run, job, groups, (struct step){LOAD_ORDERS, "audit orders", audit_sets},
                      error);
 }

@@ -32,7 +32,7 @@ static bool see_order(void *context, const struct entry *order, enum load_result
                       const char *difference, rekey_error *error) {
     struct auditing *auditing = context;
     int64_t time = order->facts.time;
-    if (result != RESULT_REJECTED && time != NO_TIME && !auditing->request->is_part) {
+    if (result != RESULT_REJECTED && time != NO_TIME) {
         auditing->first_time = time < auditing->first_time ? time : auditing->first_time;
         auditing->last_time = time > auditing->last_time ? time : auditing->last_time;
     }
@@ -43,22 +43,18 @@ static bool see_order(void *context, const struct entry *order, enum load_result
            (result != RESULT_LEFT_ALONE || print_change(auditing, order->order, difference, error));
 }
 
-static bool compare_files(struct auditing *auditing, struct file_range files, rekey_error *error) {
-    struct load_request request = *auditing->request;
+static bool compare_set(struct auditing *auditing, struct input_set set, rekey_error *error) {
+    struct load_request request = *set.request;
     request.overwrite = false;
     request.shard = (struct shard){0};
-    struct loading loading = {auditing->run, files, &request, auditing->client,
+    struct loading loading = {auditing->run, set.files, &request, auditing->client,
                               .observer = {request.of_orders ? see_order : see_user, auditing}};
-    return loading_run(&loading,
-                       (struct terms){.purpose = work_owner(work_owner(0, request.table), "audit")},
-                       error);
-}
-
-static bool any_failed(struct file_range files) {
-    for (const struct run_file *file = files.begin; file < files.end; file++)
-        if (file->outcome == OUTCOME_FAILED)
-            return true;
-    return false;
+    struct terms terms = {.purpose = work_owner(work_owner(0, request.table), "audit")};
+    bool ok = set.files.begin == set.files.end || loading_run(&loading, terms, error);
+    for (const struct run_file *file = set.files.begin; file < set.files.end; file++)
+        auditing->lacks_files |=
+            file->outcome == OUTCOME_FAILED || file->outcome == OUTCOME_NOT_STARTED;
+    return ok;
 }
 
 /* ---- The table ---- */
@@ -91,7 +87,8 @@ static bool scan(struct auditing *auditing, rekey_error *error) {
     return ok;
 }
 
-static bool audit_table(struct auditing *auditing, struct file_range files, rekey_error *error) {
+static bool audit_table(struct auditing *auditing, const struct input_set *sets, size_t count,
+                        rekey_error *error) {
     struct run *run = auditing->run;
     const struct runtime *runtime = run->runtime;
     const struct load_request *request = auditing->request;
@@ -101,9 +98,10 @@ static bool audit_table(struct auditing *auditing, struct file_range files, reke
         !stream_open(NULL, (struct barrier){0}, runtime->stop, &auditing->output, error))
         return false;
     bool ok =
-        sorter_create(runtime->work_dir, SORTER_BYTES, runtime->stop, &auditing->by_order, error) &&
-        (files.begin == files.end || compare_files(auditing, files, error));
-    if (ok && request->of_orders && !any_failed(files))
+        sorter_create(runtime->work_dir, SORTER_BYTES, runtime->stop, &auditing->by_order, error);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = compare_set(auditing, sets[i], error);
+    if (ok && request->of_orders && !auditing->lacks_files)
         ok = tally_start(&auditing->tally, run, SORTER_BYTES, error) && scan(auditing, error) &&
              auditing_check_users(auditing, error) && auditing_check_orders(auditing, error);
     progress_step(runtime->progress, NULL, 0);
@@ -138,12 +136,12 @@ static bool report_counts(const struct auditing *auditing, bool against_files, r
     return ok;
 }
 
-bool audit_files(struct run *run, struct file_range files, const struct load_request *request,
-                 rekey_error *error) {
-    struct auditing auditing = {run, request, .first_time = INT64_MAX, .last_time = INT64_MIN,
+bool audit_sets(struct run *run, const struct input_set *sets, size_t count, rekey_error *error) {
+    struct auditing auditing = {run, sets->request, .first_time = INT64_MAX, .last_time = INT64_MIN,
                                 .mutex = PTHREAD_MUTEX_INITIALIZER};
-    bool ok = audit_table(&auditing, files, error);
-    ok = report_counts(&auditing, files.begin != files.end, KEEP_FIRST(ok, error)) && ok;
+    bool ok = audit_table(&auditing, sets, count, error);
+    ok =
+        report_counts(&auditing, sets->files.begin != sets->files.end, KEEP_FIRST(ok, error)) && ok;
     uint64_t unprotected = auditing.counts[AUDIT_WITHOUT_OWNER];
     if (ok && unprotected)
         runtime_remark(run->runtime,
@@ -168,5 +166,5 @@ bool audit(struct run *run, struct words inputs, const struct load_request *requ
                          : orders_table_check_named(request->table, error)) &&
            run_list_files(run, inputs, (struct destination){0}, error) &&
            run_begin(run, "audit", error) &&
-           audit_files(run, file_list_all(&run->list), request, error);
+           audit_sets(run, &(struct input_set){file_list_all(&run->list), request}, 1, error);
 }

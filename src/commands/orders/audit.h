@@ -9,6 +9,13 @@
 MUST_USE bool audit(struct run *run, struct words inputs, const struct load_request *request,
                     rekey_error *error);
 
-/* The same in a run that has begun. Files of users are only compared, with no scan of the table. */
-MUST_USE bool audit_files(struct run *run, struct file_range files,
-                          const struct load_request *request, rekey_error *error);
+/* Files that are read alike, as one set of rows. */
+struct input_set {
+    struct file_range files;
+    const struct load_request *request;
+};
+
+/* The same in a run that has begun, for one or more sets that go to one table: all of users or all
+ * of orders. Files of users are only compared, with no scan of the table. */
+MUST_USE bool audit_sets(struct run *run, const struct input_set *sets, size_t count,
+                         rekey_error *error);

@@ -37,6 +37,7 @@ struct auditing {
     struct sorter *by_order;
     uint64_t by_order_count;
     struct buffer record;
+    bool lacks_files; /* some could not be read, so their orders would pass for extra */
     int64_t first_time, last_time; /* of the files' orders; the first is greater if there is none */
     double settled_at;             /* when all that was under way during the scan has landed */
 

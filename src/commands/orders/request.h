@@ -14,5 +14,4 @@ struct load_request {
 
     bool overwrite; /* for a load */
     bool repair;    /* for an audit */
-    bool is_part;   /* the table has other orders of the same time, so none counts as extra */
 };
