@@ -5,6 +5,11 @@ Parameters:
   IDsTableName:
     Type: String
     Default: LegacyIDsTable
+  IDsTableIsSeeded:
+    Description: Whether an import from S3 makes the table of IDs, so that this stack must not
+    Type: String
+    Default: "false"
+    AllowedValues: ["false", "true"]
   OrdersTableName:
     Type: String
     Default: OrdersTable
@@ -20,10 +25,15 @@ Parameters:
     Default: "-"
     AllowedPattern: "[a-z0-9.-]+"
 
+Conditions:
+  Seeded: !Equals [!Ref IDsTableIsSeeded, "true"]
+  NotSeeded: !Equals [!Ref IDsTableIsSeeded, "false"]
+
 Resources:
   # The mappings are random and cannot be computed again, so the table outlives the stack.
   LegacyIDsTable:
     Type: AWS::DynamoDB::Table
+    Condition: NotSeeded
     DeletionPolicy: Retain
     UpdateReplacePolicy: Retain
     Properties:
@@ -70,7 +80,7 @@ Resources:
               - dynamodb:BatchGetItem
               - dynamodb:PutItem
               - dynamodb:Scan
-            Resource: !GetAtt LegacyIDsTable.Arn
+            Resource: !Sub "arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${IDsTableName}"
           # A transaction needs the permission of each action in it. Replacing an order whose
           # time has changed deletes the item under its old key.
           - Sid: LoadOrders
@@ -105,13 +115,33 @@ Resources:
               - !Sub "arn:${AWS::Partition}:s3:::${OutputBucket}"
               - !Sub "arn:${AWS::Partition}:s3:::${OutputBucket}/*"
 
+  # These actions can also turn the protections off, so no job should have them.
+  SeedingPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: Seeded
+    Properties:
+      Description: With the job's policy, lets rekey init protect the seeded table
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Sid: ProtectIDs
+            Effect: Allow
+            Action:
+              - dynamodb:UpdateTable
+              - dynamodb:UpdateContinuousBackups
+            Resource: !Sub "arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${IDsTableName}"
+
 Outputs:
   Store:
     Description: The value for REKEY_STORE
-    Value: !Sub "dynamodb://${LegacyIDsTable}"
+    Value: !Sub "dynamodb://${IDsTableName}"
   OrdersTable:
     Description: The value for --table
     Value: !Ref OrdersTable
   JobPolicy:
     Description: The policy to attach to the role that runs rekey
     Value: !Ref JobPolicy
+  SeedingPolicy:
+    Condition: Seeded
+    Description: The policy to attach as well, only while rekey init runs
+    Value: !Ref SeedingPolicy

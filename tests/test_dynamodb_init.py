@@ -1,5 +1,6 @@
 """Creating tables, adopting those of others, and template.yml."""
 
+import json
 import re
 import urllib.parse
 
@@ -120,6 +121,21 @@ def test_a_wrong_key_schema_is_named(rekey, connect, dynalite, table, keys, key_
     assert f"key is {keys[-1]} of type {key_type}, but must be" in rekey("init", code=1).stderr
 
 
+def test_one_odd_key_among_many_is_found(rekey, connect, dynalite, table):
+    def bury_it(call):
+        """Each segment starts with a long page of sound keys."""
+        if "ExclusiveStartKey" in call.request:
+            del call.request["ExclusiveStartKey"]
+            return call.forward()
+        items = [{"old_id": {"S": str(n)}} for n in range(2000)]
+        return Reply.of({"Items": items, "LastEvaluatedKey": items[-1]})
+
+    dynalite.create_table(table)
+    dynalite.put(table, old_id="007", new_id=THEIRS)
+    connect(dynalite).hook = only("Scan", bury_it)
+    assert 'respell as "7"' in rekey("init", "--kind", "order:integer", code=1).stderr
+
+
 def test_mappings_are_adopted_only_with_a_kind(rekey, holding):
     holding("12", "#N/A", "0", "invoice#007")
     assert "--kind" in rekey("init", code=1).stderr
@@ -177,17 +193,40 @@ def actions_used(proxy):
     return verbs | set(proxy.counts) - {"TransactWriteItems"}
 
 
-@pytest.mark.slow
-def test_the_template_deploys_and_allows_what_is_used(rekey, connect, moto, table):
+def deploy(moto, table, **parameters):
     template = (ROOT / "template.yml").read_text()
     form = {"Action": "CreateStack", "StackName": table, "TemplateBody": template}
-    for n, (key, value) in enumerate([("IDs", table), ("Orders", f"{table}-orders")], 1):
-        form[f"Parameters.member.{n}.ParameterKey"] = f"{key}TableName"
+    parameters |= {"IDsTableName": table, "OrdersTableName": f"{table}-orders"}
+    for n, (key, value) in enumerate(parameters.items(), 1):
+        form[f"Parameters.member.{n}.ParameterKey"] = key
         form[f"Parameters.member.{n}.ParameterValue"] = value
     headers = unsigned("cloudformation") | {"Content-Type": "application/x-www-form-urlencoded"}
     status, body = moto.post(urllib.parse.urlencode(form), headers)
     assert status == 200, body
     assert f"{table}-orders" in moto.tables()
+    return template
+
+
+@pytest.mark.slow
+def test_the_template_leaves_room_for_a_seeded_table_and_allows_its_init(
+    rekey, connect, moto, table
+):
+    template = deploy(moto, table, IDsTableIsSeeded="true")
+    rekey("init")
+    translate(rekey, [1])
+    rekey("freeze")
+    moto.create_table(table)
+    for line in rekey("export", "--format", "dynamodb").stdout.splitlines():
+        moto.call("PutItem", TableName=table, **json.loads(line))
+    proxy = connect(moto)
+    rekey("init")
+    beyond_the_job = actions_used(proxy) - actions_allowed(template, "MapIDs")
+    assert beyond_the_job == actions_allowed(template, "ProtectIDs") != set()
+
+
+@pytest.mark.slow
+def test_the_template_deploys_and_allows_what_is_used(rekey, connect, moto, table):
+    template = deploy(moto, table)
 
     # moto's stacks leave out point-in-time recovery.
     for name in table, f"{table}-orders":

@@ -180,7 +180,7 @@ static bool finish_creation(struct dynamodb *client, const json_t *table, rekey_
     bool unfinished =
         !reply.refusal && strcmp(text_in(recovery, "PointInTimeRecoveryStatus"), "ENABLED") != 0;
     json_decref(reply.json);
-    struct table_scan any_item = {.item = note_item, .context = &unfinished, .sample = 1};
+    struct table_scan any_item = {.item = note_item, .context = &unfinished, .only_a_few = true};
     if (unfinished && !table_scan(client, &any_item, error))
         return false;
     return !unfinished || enable_recovery(client, error);

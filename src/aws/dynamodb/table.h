@@ -55,7 +55,7 @@ struct table_scan {
     void *context;
     const char *projection;   /* NULL for whole items */
     const char *escaped_name; /* a reserved word that it has after a #, or NULL */
-    size_t sample;            /* 0 for all; else about this many items, from all over the table */
+    bool only_a_few;          /* enough to tell whether there are any */
 };
 
 /* A parallel, paged, consistent scan in bounded memory. It is no snapshot. */

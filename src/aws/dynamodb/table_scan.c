@@ -15,7 +15,6 @@ struct scanning {
     struct dynamodb *client;
     const struct table_scan *scan;
     size_t started;
-    size_t seen[SEGMENTS];
     double items_per_unit; /* going by the last page that was full */
 };
 
@@ -26,10 +25,6 @@ bool table_page_of(const struct dynamodb_reply *reply, struct table_page *page,
     page->items = json_object_get(reply->json, "Items");
     return json_is_array(page->items) ||
            FAIL(error, "a reply lacks its list of items (check the endpoint)");
-}
-
-static size_t sample_per_segment(const struct table_scan *scan) {
-    return (scan->sample + SEGMENTS - 1) / SEGMENTS;
 }
 
 /* Under a rate, the pages of all segments together cost about a second of it, rather than coming
@@ -43,10 +38,7 @@ static bool ask_for_page(const struct scanning *scanning, struct dynamodb_task *
                          rekey_error *error) {
     const struct table_scan *scan = scanning->scan;
     double units = units_per_page(scanning);
-    json_int_t limit = (json_int_t)ceil(units * scanning->items_per_unit);
-    json_int_t sample = (json_int_t)sample_per_segment(scan);
-    if (sample && (!limit || sample < limit))
-        limit = sample;
+    json_int_t limit = scan->only_a_few ? 1 : (json_int_t)ceil(units * scanning->items_per_unit);
     json_t *body = json_pack(
         "{ss sb si si ss ss* sO*}", "TableName", dynamodb_table(scanning->client), "ConsistentRead",
         1, "Segment", (int)task->index, "TotalSegments", SEGMENTS, "ReturnConsumedCapacity",
@@ -80,8 +72,7 @@ static bool take_page(void *context, struct dynamodb_task *task, const struct dy
             return false;
     if (page.after && json_array_size(page.items) && reply->units >= 1)
         scanning->items_per_unit = (double)json_array_size(page.items) / reply->units;
-    scanning->seen[task->index] += json_array_size(page.items);
-    if (scan->sample && scanning->seen[task->index] >= sample_per_segment(scan))
+    if (scan->only_a_few && json_array_size(page.items))
         return true;
     return !page.after || ask_for_page(scanning, task, page.after, error);
 }

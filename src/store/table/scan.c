@@ -4,10 +4,6 @@
 #include "base/text.h"
 #include "ids/scope.h"
 
-enum {
-    ADOPTION_SAMPLE = 8000
-};
-
 static bool is_own_record(struct slice key) {
     return slice_starts_with(key, SLICE(OWN_PREFIX));
 }
@@ -126,6 +122,10 @@ static bool check_item(void *context, const json_t *item, rekey_error *error) {
 bool table_store_check_keys(struct table_store *table, const struct settings *proposed,
                             size_t first_new, bool kinds_given, rekey_error *error) {
     struct adoption adoption = {proposed, first_new, kinds_given};
-    struct table_scan scan = {check_item, &adoption, MAPPING_ATTRIBUTES, .sample = ADOPTION_SAMPLE};
-    return table_scan(table->backend.dynamodb, &scan, error);
+    struct table_scan scan = {check_item, &adoption, .projection = MAPPING_ATTRIBUTES};
+    struct progress *progress = table->options->runtime.progress;
+    progress_step(progress, "checking the table's keys", 0);
+    bool ok = table_scan(table->backend.dynamodb, &scan, error);
+    progress_step(progress, NULL, 0);
+    return ok;
 }

@@ -40,7 +40,7 @@ MUST_USE bool table_store_claim(struct backend *backend, const struct settings *
 MUST_USE bool table_store_scan(struct backend *backend, const struct settings *settings,
                                const struct store_visitor *visitor, rekey_error *error);
 
-/* Holds a sample of the keys against the kinds from number `first_new` on. */
+/* Holds every key against the kinds from number `first_new` on. */
 MUST_USE bool table_store_check_keys(struct table_store *table, const struct settings *proposed,
                                      size_t first_new, bool kinds_given, rekey_error *error);
 
