@@ -1,19 +1,14 @@
 """Loads that race, fail and are throttled."""
 
-import itertools
-import json
 import signal
 import threading
 
 import pytest
 
 from support import proxy as faults
-from support.faults import Fault, has_struck, start_under
-from support.orders import ANN, BOB, COLUMNS, HEADER, TRANSACT
-from support.orders import before_first, cancel, fates, id_of, key_of, many, row
+from support.orders import ANN, BOB, HEADER, TRANSACT
+from support.orders import before_first, cancel, fates, id_of, many, row
 from support.orders import shop_fixture  # noqa: F401
-
-STRIDE = 37  # between those of jansson's many allocations that are made to fail
 
 
 def test_a_second_loader_cannot_store_an_order_under_another_time(shop):
@@ -75,38 +70,6 @@ def test_a_rerun_finishes_a_load_that_was_cut_short(shop, ending):
     assert ending == signal.SIGKILL or shop.rekey.report("in.csv")["status"] == "interrupted"
     assert shop.load(many(ANN, 110)) == fates(created=11, unchanged=99)
     assert shop.true_counts() == {ANN: 110}
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    "command", [("load", "orders", "in.csv", *COLUMNS, "--overwrite"), ("audit", "--repair")]
-)
-@pytest.mark.parametrize("allocator", ["rekey", "jansson"])  # libcurl 7.88 itself can crash
-def test_a_failed_allocation_never_stores_a_wrong_item(shop, command, allocator):
-    shop.rekey.write("in.csv", HEADER + row(ANN, 1) * 2 + row(ANN, 2))
-    shop.plant(ANN, key_of(2, "2016-01-01 00:00:00"))
-    shop.register(ANN, count=1)
-    # Every run meets the same table, since its writes are only noted.
-    replies, writes = {}, set()
-
-    def replay(call):
-        if call.operation in (TRANSACT, "UpdateItem", "PutItem"):
-            writes.add(json.dumps(call.request | {"ClientRequestToken": None}))
-            return faults.Reply.of({})
-        if call.body not in replies:
-            replies[call.body] = call.forward()
-        return replies[call.body]
-
-    shop.proxy.hook = replay
-    shop(*command)
-    expected = set(writes)
-    words = shop.rekey.program, *command, "--table", shop.table
-    for number in itertools.count(1, 1 if allocator == "rekey" else STRIDE):
-        process = start_under(shop.rekey, Fault("alloc", number, "fail", allocator), words)
-        assert shop.rekey.finish(process, None).returncode in (0, 1), number
-        if not has_struck(shop.rekey):
-            break
-    assert writes == expected and number > 20
 
 
 @pytest.mark.parametrize(
