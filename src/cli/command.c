@@ -66,7 +66,7 @@ static enum exit_code execute_run(const struct command *command, struct argument
     struct progress progress = {0};
     arguments->runtime.progress = &progress;
     run_init(&run, command->name, &arguments->run, &arguments->runtime);
-    run.store = arguments->store.location;
+    run.store_location = arguments->store.location;
     console_start(&console, &run, arguments);
     rekey_error error;
     bool ok = command->run(&run, arguments, &error);

@@ -92,8 +92,8 @@ static bool check_paths(struct run *run, struct path_list *paths, rekey_error *e
         ok = add_local(paths, run->also_read.items[i], run->command, PATH_READ, &path, error);
     ok = ok &&
          add_local(paths, run->runtime->work_dir, "--work-dir", PATH_MANAGED, &work_dir, error) &&
-         add_local(paths, run->store ? store_folder(run->store) : NULL, "the store", PATH_MANAGED,
-                   &path, error) &&
+         add_local(paths, run->store_location ? store_folder(run->store_location) : NULL,
+                   "the store", PATH_MANAGED, &path, error) &&
          add_local(paths, run->options->metrics, "--metrics", PATH_WRITTEN, &path, error) &&
          add_side_file(paths, run->report.location, "--report", error) &&
          path_format(&path, error, "%s/" RECEIPTS_NAME, work_dir.text);
@@ -123,7 +123,7 @@ static bool find_report_owner(struct run *run, rekey_error *error) {
 }
 
 bool run_begin(struct run *run, const char *name, rekey_error *error) {
-    struct path_list paths = {run->runtime, .store = run->store};
+    struct path_list paths = {run->runtime, .store = run->store_location};
     run->begun = report_file_name(&run->report, name, run->options, run->runtime, error) &&
                  check_paths(run, &paths, error) && find_report_owner(run, error) &&
                  folder_make(run->runtime->work_dir, 0700, error) &&

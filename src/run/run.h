@@ -16,7 +16,7 @@ struct run {
     const char *command;
     const struct run_options *options;
     const struct runtime *runtime;
-    const char *store;              /* whose files must be spared; may be NULL */
+    const char *store_location;     /* whose files must be spared; may be NULL */
     struct destination destination; /* for a run with outputs */
     struct words also_read;         /* such as the job file */
     struct file_list list;

@@ -60,9 +60,7 @@ static bool split(const struct comparison *comparison, struct slice bytes, struc
 }
 
 static struct slice cell_of(const struct split_row *row, size_t column) {
-    const uint32_t *ends = row->ends.items;
-    return slice_from(slice_head(buffer_slice(&row->chunk.bytes), ends[column]),
-                      column ? ends[column - 1] + 1 : 0);
+    return csv_cell(&row->chunk, csv_chunk_rows(&row->chunk), row->ends.items, column);
 }
 
 static struct slice line_end_of(const struct split_row *row) {
