@@ -21,13 +21,14 @@ EVERY = os.environ.get("REKEY_EVERY_ALLOCATION")
 SWEEPS = [(1, "rekey", 1), (1, "jansson", 11), (90_000, "rekey", 17)]
 if EVERY:  # libcurl may then wait for a timeout
     SWEEPS += [(1, "libcurl", 1), (90_000, "expat", 1)]
-STRIDES = {"rekey": 11, "jansson": 197}
+STRIDE = 11
+ALLOCATORS = ["rekey", "jansson"] if EVERY else ["rekey"]
 READS = "Get", "BatchGet", "Query", "Scan", "Describe", "List"
 
 pytestmark = pytest.mark.slow
 
 
-def at_every_allocation(rekey, words, allocator, stride, code=0):
+def at_every_allocation(rekey, words, allocator, stride=STRIDE, code=0):
     """Yields the result of each run, the last of which no fault has reached."""
     for number in itertools.count(1, 1 if EVERY else stride):
         shutil.rmtree(rekey.folder / "rekey-work", ignore_errors=True)
@@ -129,7 +130,7 @@ def check_against_a_sound_run(rekey, proxy, words, allocator, code=0):
     """A run writes nothing else than that one, and fails unless it writes and prints it all."""
     proxy.hook = recording = Recording()
     printed, writes = rekey(*words, code=code).stdout, recording.take_writes()
-    for result in at_every_allocation(rekey, words, allocator, STRIDES[allocator], code):
+    for result in at_every_allocation(rekey, words, allocator, code=code):
         written = recording.take_writes()
         assert written <= writes, result.stderr
         if result.returncode == code:
@@ -138,7 +139,7 @@ def check_against_a_sound_run(rekey, proxy, words, allocator, code=0):
             assert all("rekey#lease" in body for _, body in writes - written)
 
 
-@pytest.mark.parametrize("allocator", STRIDES)
+@pytest.mark.parametrize("allocator", ALLOCATORS)
 @pytest.mark.parametrize(
     "command",
     ["lookup order 1 2", "export", "verify", "import ids.csv", "freeze", "init --kind sku:text"],
@@ -150,7 +151,7 @@ def test_commands_on_the_store(rekey, proxy, dynalite, table, command, allocator
     check_against_a_sound_run(rekey, proxy, command.split(), allocator)
 
 
-@pytest.mark.parametrize("allocator", STRIDES)
+@pytest.mark.parametrize("allocator", ALLOCATORS)
 @pytest.mark.parametrize(
     "command, code",
     [
@@ -174,12 +175,12 @@ def test_commands_on_the_orders(shop, command, code, allocator):
     check_against_a_sound_run(shop.rekey, shop.proxy, words, allocator, code)
 
 
-@pytest.mark.parametrize("allocator", STRIDES)
+@pytest.mark.parametrize("allocator", ALLOCATORS)
 def test_creating_a_table(rekey, connect, moto, table, allocator):
     check_against_a_sound_run(rekey, connect(moto), ("init", "--table", table), allocator)
 
 
-@pytest.mark.parametrize("allocator", ["rekey", "jansson", "expat"])
+@pytest.mark.parametrize("allocator", [*ALLOCATORS, "expat"])
 def test_a_folder_in_s3_is_listed_whole(rekey, dynalite, allocator):
     def list_or_get(call):
         if call.operation == "GetObject":
@@ -193,13 +194,13 @@ def test_a_folder_in_s3_is_listed_whole(rekey, dynalite, allocator):
     words = "translate", "s3://b/in/", "--id", "order=id", "--out-dir", "out"
     with s3.Proxy(dynalite) as wire:
         rekey.env["AWS_ENDPOINT_URL_S3"], wire.hook = wire.url, list_or_get
-        for result in at_every_allocation(rekey, words, allocator, STRIDES.get(allocator, 11)):
+        for result in at_every_allocation(rekey, words, allocator):
             outputs = sorted(path.name for path in rekey.folder.glob("out/*"))
             assert result.returncode == 1 or outputs == ["a.csv", "b.csv"]
             shutil.rmtree(rekey.folder / "out", ignore_errors=True)
 
 
-@pytest.mark.parametrize("allocator", STRIDES)
+@pytest.mark.parametrize("allocator", ALLOCATORS)
 @pytest.mark.parametrize("source", ["EcsContainer", "Ec2InstanceMetadata"])
 def test_no_request_is_signed_with_other_keys(rekey, proxy, agent, source, allocator):
     role = f"role_arn = arn:aws:iam::1:role/migration\ncredential_source = {source}\n"
@@ -211,7 +212,7 @@ def test_no_request_is_signed_with_other_keys(rekey, proxy, agent, source, alloc
         "AWS_EC2_METADATA_SERVICE_ENDPOINT": agent.url,
         "AWS_EC2_METADATA_DISABLED": "false",
     }
-    for _ in at_every_allocation(rekey, ["status"], allocator, STRIDES[allocator]):
+    for _ in at_every_allocation(rekey, ["status"], allocator):
         for call in proxy.calls:
             assert "Credential=migration/" in call.headers["Authorization"]
             assert call.headers["X-Amz-Security-Token"] == "migration-token"
