@@ -135,3 +135,11 @@ def test_stress_removes_its_store_when_the_disk_fills(rekey):
     process = start_under(rekey, Fault("write", 9, "last", only="/store/"), command)
     assert "No space left" in rekey.finish(process, 1).stderr
     assert not (rekey.folder / "store").exists()
+
+
+def test_a_sync_that_fails_in_the_middle_of_a_large_output_is_not_forgotten(rekey, known):
+    rekey.write("in.csv", "id,note\n" + f"1,{'x' * 10_000}\n" * 4000)
+    command = rekey.program, "translate", "in.csv", "--id", "order=id", "-o", "out.csv"
+    result = rekey.finish(start_under(rekey, Fault("sync", 1, "fail", only="out.csv"), command), 1)
+    assert "cannot write out.csv: Input/output error" in result.stderr
+    assert not (rekey.folder / "out.csv").exists() and not drafts(rekey)

@@ -24,10 +24,13 @@ static void *serve(void *context) {
 
 bool background_start(struct background *background, rekey_error *error) {
     background->monitor = MONITOR_INIT;
-    return thread_start(&background->thread, serve, background, error);
+    return background->running = thread_start(&background->thread, serve, background, error);
 }
 
 void background_stop(struct background *background) {
+    if (!background->running)
+        return;
+    background->running = false;
     monitor_lock(&background->monitor);
     background->closing = true;
     monitor_wake_all(&background->monitor);

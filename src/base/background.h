@@ -12,6 +12,7 @@ struct background {
     void *context;
 
     pthread_t thread;
+    bool running;
     atomic_bool closing;
     struct monitor monitor; /* guards the rest, and the handing over; wake it after that */
     bool busy;
@@ -20,5 +21,5 @@ struct background {
 
 MUST_USE bool background_start(struct background *background, rekey_error *error);
 
-/* Waits for the piece under way, and drops the rest. */
+/* Waits for the piece under way, and drops the rest. Accepts one that is not running. */
 void background_stop(struct background *background);

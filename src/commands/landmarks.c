@@ -99,7 +99,7 @@ static bool write_file(const struct landmarks *landmarks, struct atomic_file *fi
                       uuid_text(&at->uuid).text, SLICE_ARGS(at->kind), SLICE_ARGS(at->id));
     }
     bool ok = vector_check(&landmarks->list, error) && buffer_check(&text, error) &&
-              atomic_file_write(file, buffer_slice(&text), error) &&
+              atomic_file_write(file, buffer_slice(&text), NULL, error) &&
               atomic_file_publish(file, EXPENDABLE, error);
     buffer_free(&text);
     return ok;

@@ -1,7 +1,6 @@
 #include "io/atomic_file.h"
 
 #include "base/clock.h"
-#include "io/bulk_writer.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define CACHED_SIZE (4 * BULK_BLOCK_SIZE)
+#define CACHED_SIZE (8 * BULK_BLOCK_SIZE)
 
 enum attempt {
     ATTEMPT_LOCKED,
@@ -96,7 +95,8 @@ bool atomic_file_open(struct atomic_file *file, const char *path, mode_t mode, d
     return true;
 }
 
-bool atomic_file_write(struct atomic_file *file, struct slice bytes, rekey_error *error) {
+bool atomic_file_write(struct atomic_file *file, struct slice bytes, struct bulk_copy *later,
+                       rekey_error *error) {
     const char *name = file->destination.text;
     struct slice start = slice_head(bytes, CACHED_SIZE - file->size);
     if (!file_write(file->descriptor, start, name, error))
@@ -108,7 +108,7 @@ bool atomic_file_write(struct atomic_file *file, struct slice bytes, rekey_error
     file->size += start.size;
     return start.size == bytes.size ||
            ((file->bulk || bulk_writer_start(file->descriptor, name, &file->bulk, error)) &&
-            bulk_writer_append(file->bulk, slice_from(bytes, start.size), error));
+            bulk_writer_append(file->bulk, slice_from(bytes, start.size), later, error));
 }
 
 bool atomic_file_flush(struct atomic_file *file, rekey_error *error) {
@@ -155,7 +155,7 @@ void atomic_file_discard(struct atomic_file *file) {
 bool side_file_replace(const char *path, struct slice bytes, rekey_error *error) {
     struct atomic_file file;
     bool ok = atomic_file_open(&file, path, 0666, SIDE_FILE_PATIENCE, error) &&
-              atomic_file_write(&file, bytes, error) &&
+              atomic_file_write(&file, bytes, NULL, error) &&
               atomic_file_publish(&file, EXPENDABLE, error);
     atomic_file_discard(&file);
     return ok;

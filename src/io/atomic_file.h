@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/files.h"
+#include "io/bulk_writer.h"
 
 struct atomic_file {
     int descriptor; /* -1 when closed */
@@ -27,7 +28,9 @@ MUST_USE bool atomic_file_draft(const char *path, struct path *draft, rekey_erro
 MUST_USE bool atomic_file_open(struct atomic_file *file, const char *path, mode_t mode,
                                double patience, rekey_error *error);
 
-MUST_USE bool atomic_file_write(struct atomic_file *file, struct slice bytes, rekey_error *error);
+/* `later` is as in bulk_writer_append(). */
+MUST_USE bool atomic_file_write(struct atomic_file *file, struct slice bytes,
+                                struct bulk_copy *later, rekey_error *error);
 
 /* Ends the writing early, which frees its memory. */
 MUST_USE bool atomic_file_flush(struct atomic_file *file, rekey_error *error);

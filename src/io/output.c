@@ -61,12 +61,13 @@ bool output_pack(const struct output *output, struct output_block *block, rekey_
            (!output->codec || !output->codec->pack || output->codec->pack(block, error));
 }
 
-static bool put(struct output *output, const struct buffer *buffer, rekey_error *error) {
+static bool put(struct output *output, const struct buffer *buffer, struct bulk_copy *later,
+                rekey_error *error) {
     struct slice bytes = buffer_slice(buffer);
     output->size += bytes.size;
     checksum_add(&output->checksum, bytes);
     return output->stream ? stream_write(output->stream, bytes, error)
-                          : output->writing->write(output->draft, bytes, error);
+                          : output->writing->write(output->draft, bytes, later, error);
 }
 
 static bool put_framing(struct output *output, const struct output_block *block,
@@ -75,18 +76,23 @@ static bool put_framing(struct output *output, const struct output_block *block,
         return true;
     buffer_clear(&output->framing);
     return output->codec->frame(&output->packing, block, &output->framing, error) &&
-           put(output, &output->framing, error);
+           put(output, &output->framing, NULL, error);
+}
+
+bool output_place(struct output *output, struct output_block *block, rekey_error *error) {
+    return put_framing(output, block, error) &&
+           put(output, output->codec ? &block->packed : &block->plain, &block->copy, error);
+}
+
+void output_release(struct output_block *block) {
+    bulk_copy_finish(&block->copy);
+    buffer_clear(&block->plain);
 }
 
 bool output_write(struct output *output, struct output_block *block, rekey_error *error) {
-    bool ok = put_framing(output, block, error) &&
-              put(output, output->codec ? &block->packed : &block->plain, error);
-    buffer_clear(&block->plain);
+    bool ok = output_pack(output, block, error) && output_place(output, block, error);
+    output_release(block);
     return ok;
-}
-
-bool output_pack_and_write(struct output *output, struct output_block *block, rekey_error *error) {
-    return output_pack(output, block, error) && output_write(output, block, error);
 }
 
 /* Many outputs may wait for the barrier at once. */

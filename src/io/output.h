@@ -22,16 +22,15 @@ MUST_USE bool output_open(struct location location, struct output_options option
                           const struct runtime *runtime, struct output **output,
                           rekey_error *error);
 
-/* The costly half of writing a block, which may run on many threads at once. */
-MUST_USE bool output_pack(const struct output *output, struct output_block *block,
-                          rekey_error *error);
-
-/* Appends a packed block, and empties it. One thread at a time. */
+/* Appends a block, and empties it. */
 MUST_USE bool output_write(struct output *output, struct output_block *block, rekey_error *error);
 
-/* Both, for a job with one thread. */
-MUST_USE bool output_pack_and_write(struct output *output, struct output_block *block,
-                                    rekey_error *error);
+/* The same in three steps, for a job with many threads. Only the second needs to be taken by one at
+ * a time, and the third must follow it at once. */
+MUST_USE bool output_pack(const struct output *output, struct output_block *block,
+                          rekey_error *error);
+MUST_USE bool output_place(struct output *output, struct output_block *block, rekey_error *error);
+void output_release(struct output_block *block);
 
 MUST_USE bool output_publish(struct output *output, rekey_error *error);
 

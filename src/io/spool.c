@@ -87,7 +87,7 @@ bool spool_save(const struct spool *spool, const char *path, const struct stop *
     for (uint64_t done = 0; ok && done < spool_size(spool); done += sizeof block) {
         size_t size = size_min(sizeof block, spool_size(spool) - done);
         ok = stop_check(stop, error) && spool_read(spool, done, block, size, error) &&
-             atomic_file_write(&file, (struct slice){block, size}, error);
+             atomic_file_write(&file, (struct slice){block, size}, NULL, error);
     }
     ok = ok && atomic_file_publish(&file, DURABLE, error);
     atomic_file_discard(&file);

@@ -173,9 +173,12 @@ static void *work(void *context) {
         return NULL;
     while (read_chunk(&worker) && apply(&worker, stages->inspect) &&
            apply_in_turn(&worker, TURN_ADMIT, stages->admit) && transform(&worker) &&
-           apply_in_turn(&worker, TURN_EMIT, stages->emit))
+           apply_in_turn(&worker, TURN_EMIT, stages->emit)) {
+        if (stages->after_emit)
+            stages->after_emit(worker.scratch);
         if (oversize_bytes(&worker))
             give_memory_back(&worker);
+    }
     give_memory_back(&worker);
     free(worker.scratch);
     return NULL;

@@ -9,10 +9,11 @@ typedef bool pipeline_stage(void *context, void *scratch, const struct csv_chunk
 
 /* Any stage may be NULL. */
 struct pipeline_stages {
-    pipeline_stage *inspect;   /* on many chunks at once */
-    pipeline_stage *admit;     /* one at a time, in order */
-    pipeline_stage *transform; /* on many at once, each after all before it were admitted */
-    pipeline_stage *emit;      /* one at a time, in order */
+    pipeline_stage *inspect;           /* on many chunks at once */
+    pipeline_stage *admit;             /* one at a time, in order */
+    pipeline_stage *transform;         /* on many at once, each after all before it were admitted */
+    pipeline_stage *emit;              /* one at a time, in order */
+    void (*after_emit)(void *scratch); /* on many at once, even if the run has failed meanwhile */
 
     size_t scratch_size;                 /* it starts as zeros */
     void (*free_scratch)(void *scratch); /* may also be called between chunks */

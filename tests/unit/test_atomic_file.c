@@ -17,9 +17,15 @@ static bool write_in_parts(uint64_t seed, struct slice bytes, rekey_error *error
     struct atomic_file file;
     bool ok = atomic_file_open(&file, "large", 0600, 0, error);
     while (ok && bytes.size) {
-        struct slice part = slice_head(bytes, random_below(&seed, seed % 2 ? 9 * MIB : 9 * KIB));
-        ok = atomic_file_write(&file, part, error);
-        bytes = slice_from(bytes, part.size);
+        struct bulk_copy copies[2] = {0};
+        for (size_t i = 0; ok && i < COUNT_OF(copies); i++) {
+            struct slice part =
+                slice_head(bytes, random_below(&seed, seed % 2 ? 9 * MIB : 9 * KIB));
+            ok = atomic_file_write(&file, part, seed % 3 ? &copies[i] : NULL, error);
+            bytes = slice_from(bytes, part.size);
+        }
+        bulk_copy_finish(&copies[1]);
+        bulk_copy_finish(&copies[0]);
     }
     ok = ok && atomic_file_publish(&file, DURABLE, error);
     atomic_file_discard(&file);

@@ -13,7 +13,7 @@ static bool save_mapping(void *context, const struct mapping *mapping, rekey_err
     struct dump *dump = backup->dump;
     dump->counts[mapping->kind]++;
     return backup_write_mapping(&backup->writer, mapping, error) &&
-           (!dump->block.plain.size || output_pack_and_write(dump->output, &dump->block, error));
+           (!dump->block.plain.size || output_write(dump->output, &dump->block, error));
 }
 
 static bool note_fault(void *context, const char *problem, rekey_error *error) {

@@ -22,8 +22,8 @@ bool dump_store(struct run *run, const struct store_choice *choice, const char *
     bool ok = run_open_output(run, run->list.files.items->output,
                               (struct output_options){.mode = 0600}, &dump.output, error) &&
               run_open_store(run, choice, &dump.store, error) && write(&dump, error) &&
-              output_pack_and_write(dump.output, &dump.block, error) &&
-              output_publish(dump.output, error) && account(&dump, label, error);
+              output_write(dump.output, &dump.block, error) && output_publish(dump.output, error) &&
+              account(&dump, label, error);
     ok = findings_end(&dump.findings, ok, error);
     output_block_free(&dump.block);
     output_close(dump.output);

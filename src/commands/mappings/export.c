@@ -57,7 +57,7 @@ static bool write_rows(struct dump *dump, struct mapping_list *list, rekey_error
     buffer_append_slice(&dump->block.plain, CROSSWALK_HEADER);
     while (mapping_list_next(list, error)) {
         if (dump->block.plain.size >= BLOCK_BYTES &&
-            !output_pack_and_write(dump->output, &dump->block, error))
+            !output_write(dump->output, &dump->block, error))
             return false;
         crosswalk_append_row(&dump->block.plain, &kinds[mapping->kind], mapping);
         dump->counts[mapping->kind]++;

@@ -74,7 +74,7 @@ static bool answer_ids(void *context, const struct slice *questions, size_t coun
         problems_say(&lookup->misses);
     }
     lookup->asked += count;
-    return output_pack_and_write(lookup->output, &lookup->block, error);
+    return output_write(lookup->output, &lookup->block, error);
 }
 
 /* ---- From UUIDs to IDs ---- */
@@ -138,7 +138,7 @@ static bool print_answers(struct lookup *lookup, rekey_error *error) {
                 add_answer(lookup, &questions[i].uuid, answer, on_terminal);
             add_line(lookup, SLICE(""));
         }
-        ok = ok && output_pack_and_write(lookup->output, &lookup->block, error);
+        ok = ok && output_write(lookup->output, &lookup->block, error);
     }
     return ok;
 }

@@ -60,7 +60,7 @@ static bool open_part(struct seeding *seeding, struct run_file *part, rekey_erro
 }
 
 static bool publish_part(struct seeding *seeding, rekey_error *error) {
-    if (!output_pack_and_write(seeding->output, &seeding->block, error) ||
+    if (!output_write(seeding->output, &seeding->block, error) ||
         !output_publish(seeding->output, error))
         return false;
     seeding->part->rows.written = seeding->part->rows.read;
@@ -86,7 +86,7 @@ static bool write_mapping(void *context, const struct mapping *mapping, rekey_er
     seeding->exported[mapping->kind]++;
     progress_advance(seeding->run->runtime->progress, 1);
     return seeding->block.plain.size < BLOCK_BYTES ||
-           output_pack_and_write(seeding->output, &seeding->block, error);
+           output_write(seeding->output, &seeding->block, error);
 }
 
 static bool refuse_fault(void *context, const char *problem, rekey_error *error) {

@@ -75,7 +75,11 @@ static bool write_rows(void *context, void *space, const struct csv_chunk *chunk
     (void)chunk;
     struct output *output = ((struct file_translation *)context)->file.open->output;
     struct scratch *scratch = space;
-    return scratch->has_failed || !output || output_write(output, &scratch->block, error);
+    return scratch->has_failed || !output || output_place(output, &scratch->block, error);
+}
+
+static void release_rows(void *space) {
+    output_release(&((struct scratch *)space)->block);
 }
 
 bool translate_file(void *translation, struct open_file *open, rekey_error *error) {
@@ -86,6 +90,7 @@ bool translate_file(void *translation, struct open_file *open, rekey_error *erro
                                      .admit = judge_rows,
                                      .transform = replace_ids,
                                      .emit = write_rows,
+                                     .after_emit = release_rows,
                                      .scratch_size = sizeof(struct scratch),
                                      .free_scratch = free_scratch,
                                      .cells_per_row = self.file.plan.changed_count};

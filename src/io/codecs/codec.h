@@ -1,12 +1,14 @@
 /* A form of compression. Each has a file in this folder, and a line in formats.c. */
 #pragma once
 
+#include "io/bulk_writer.h"
 #include "io/input.h"
 
-/* Bytes on their way out. Fill `plain`; the rest belongs to the codec. Start from zeros. */
+/* Bytes on their way out. Fill `plain`; the rest belongs to the output. Start from zeros. */
 struct output_block {
     struct buffer plain, packed;
     uint32_t checksum;
+    struct bulk_copy copy;
 };
 
 /* What a codec carries from block to block. Starts as zeros. */

@@ -214,8 +214,9 @@ static bool open_draft(struct location location, mode_t mode, const struct runti
     return atomic_file_open(draft, location.text, mode, 0, error);
 }
 
-static bool write_draft(void *draft, struct slice bytes, rekey_error *error) {
-    return atomic_file_write(draft, bytes, error);
+static bool write_draft(void *draft, struct slice bytes, struct bulk_copy *later,
+                        rekey_error *error) {
+    return atomic_file_write(draft, bytes, later, error);
 }
 
 static bool flush_draft(void *draft, rekey_error *error) {

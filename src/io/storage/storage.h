@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/runtime.h"
+#include "io/bulk_writer.h"
 
 enum location_type {
     LOCATION_NONE,
@@ -81,7 +82,8 @@ struct storage_writing {
     /* A `draft` that was set is closed even after a failure. */
     bool (*open)(struct location location, mode_t mode, const struct runtime *runtime, void **draft,
                  rekey_error *error);
-    bool (*write)(void *draft, struct slice bytes, rekey_error *error);
+    /* `later` is as in bulk_writer_append(). */
+    bool (*write)(void *draft, struct slice bytes, struct bulk_copy *later, rekey_error *error);
     bool (*flush)(void *draft, rekey_error *error); /* after the last write */
     bool (*publish)(void *draft, rekey_error *error);
     void (*close)(void *draft);

@@ -114,7 +114,9 @@ static bool finish_part(struct slot *slot, rekey_error *error) {
 }
 
 /* A full part waits for the next byte, so the last is never empty. */
-static bool write_upload(void *context, struct slice bytes, rekey_error *error) {
+static bool write_upload(void *context, struct slice bytes, struct bulk_copy *later,
+                         rekey_error *error) {
+    (void)later;
     struct upload *upload = context;
     upload->object.size += bytes.size;
     while (bytes.size) {
