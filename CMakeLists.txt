@@ -50,6 +50,8 @@ add_library(rekey SHARED src/api/library.c)
 set_target_properties(rekey PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 target_include_directories(rekey INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(rekey PRIVATE core)
+# GCC exports a function that it has compiled twice, whatever its visibility.
+target_link_options(rekey PRIVATE LINKER:--exclude-libs,ALL)
 
 add_executable(benchmark_library EXCLUDE_FROM_ALL scripts/benchmark/library.c)
 target_link_libraries(benchmark_library PRIVATE rekey Threads::Threads)

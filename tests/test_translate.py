@@ -4,6 +4,7 @@ import datetime
 import gzip
 import json
 import os
+import random
 import stat
 
 import pytest
@@ -32,6 +33,34 @@ def test_an_id_keeps_its_uuid_from_run_to_run(rekey):
     three, *known = UUID_BYTES.findall(rekey.read("out.csv"))
     assert known == [two, one] and three not in known
     assert rekey.report("out.csv")["ids"]["order"]["created"] == 1
+
+
+@pytest.mark.parametrize("rule", ["integer", "mixed", "text"])
+def test_bare_numbers_are_judged_as_quoted_ones_are(rekey, rule):
+    """They take a shorter way through the code."""
+    rekey("init", "--kind", f"a:{rule}", "--kind", f"b:{rule}", "--null", "b=11")
+    draw = random.Random(rule)
+    cells = [
+        "".join(draw.choices("0119/:", (3, 9, 9, 3, 0.1, 0.1), k=size))
+        for size in draw.choices(range(1, 20), k=500)
+        for _ in range(2)
+    ]
+    cells = [cell for cell in cells for _ in range(draw.randint(1, 2))]
+    for kind in "ab":
+        outputs = set()
+        for quote in "", '"':
+            content = "id,n\n" + "".join(f"{quote}{cell}{quote},x\n" for cell in cells)
+            translate(rekey, content, "--max-rejects", "50%", ids=("--id", f"{kind}=id"), code=None)
+            outputs.add(rekey.read("out.csv").replace(b'"', b""))
+        (output,) = outputs
+        assert len(set(UUID_BYTES.findall(output))) > 500
+        assert (b"\n11,x\n" in output) == (kind == "b")
+
+
+def test_a_large_output_is_put_together_in_order(rekey):
+    notes = [chr(ord("a") + number % 26) * (number * 7919 % 30_000) for number in range(3000)]
+    translate(rekey, "id,note\n" + "".join(f"1,{note}\n" for note in notes), "--threads", 6)
+    assert [line[37:] for line in rekey.read("out.csv").decode().splitlines()[1:]] == notes
 
 
 def test_four_racing_processes_agree_and_share_out_the_new_ids(rekey):

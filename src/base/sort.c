@@ -7,7 +7,7 @@
 enum {
     WINDOW_SIZE = 8,
     BUCKETS = 256,
-    FEW = 24
+    FEW = 64
 };
 
 struct group {
@@ -43,19 +43,23 @@ static bool load_windows(struct group group, const char *bytes) {
     return any;
 }
 
-static bool comes_before(const struct sort_item *a, const struct sort_item *b, const char *bytes) {
-    if (a->window != b->window)
-        return a->window < b->window;
-    return slice_compare(rest_of(a, bytes, 0), rest_of(b, bytes, 0)) < 0;
-}
+static void sort_group(struct group group, const char *bytes, const struct stop *stop);
 
-static void insertion_sort(struct group group, const char *bytes) {
+/* By the windows, and then each run of equal ones by what follows. */
+static void sort_few(struct group group, const char *bytes, const struct stop *stop) {
     for (size_t i = 1; i < group.count; i++) {
         struct sort_item item = group.items[i];
         size_t place = i;
-        for (; place && comes_before(&item, &group.items[place - 1], bytes); place--)
+        for (; place && item.window < group.items[place - 1].window; place--)
             group.items[place] = group.items[place - 1];
         group.items[place] = item;
+    }
+    for (size_t start = 0, end = 1; end <= group.count; end++) {
+        if (end < group.count && group.items[end].window == group.items[start].window)
+            continue;
+        if (end - start > 1)
+            sort_group((struct group){group.items + start, end - start, group.depth}, bytes, stop);
+        start = end;
     }
 }
 
@@ -94,15 +98,17 @@ static void distribute(struct group group, uint64_t differing, uint32_t ends[BUC
 }
 
 static void sort_group(struct group group, const char *bytes, const struct stop *stop) {
-    while (group.count > FEW) {
-        if (stop_raised(stop))
-            return;
+    while (group.count > 1 && !stop_raised(stop)) {
         uint64_t differing = differing_bits(group);
         if (!differing) {
             group.depth += WINDOW_SIZE;
             if (!load_windows(group, bytes) && !differing_bits(group))
                 return;
             continue;
+        }
+        if (group.count <= FEW) {
+            sort_few(group, bytes, stop);
+            return;
         }
         uint32_t ends[BUCKETS];
         distribute(group, differing, ends);
@@ -117,7 +123,6 @@ static void sort_group(struct group group, const char *bytes, const struct stop 
         }
         group = largest;
     }
-    insertion_sort(group, bytes);
 }
 
 void sort_items(struct sort_item *items, size_t count, const char *bytes, const struct stop *stop) {

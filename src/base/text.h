@@ -9,11 +9,14 @@ static inline bool is_digit(char c) {
     return c >= '0' && c <= '9';
 }
 
+/* Where the first digit of a hash stands cannot be foreseen, so the first eight take one branch. */
 static inline bool has_digit(struct slice text) {
-    for (size_t i = 0; i < text.size; i++)
-        if (is_digit(text.data[i]))
-            return true;
-    return false;
+    bool found = false;
+    for (size_t i = 0; text.size >= 8 && i < 8; i++)
+        found |= is_digit(text.data[i]);
+    for (size_t i = 0; !found && i < text.size; i++)
+        found = is_digit(text.data[i]);
+    return found;
 }
 
 static inline bool same_text(const char *a, const char *b) {

@@ -5,7 +5,6 @@
 #include <assert.h>
 #include <limits.h>
 #include <openssl/rand.h>
-#include <simde/x86/sse2.h>
 
 void uuids_set_version(struct uuid *uuids, size_t count) {
     for (size_t i = 0; i < count; i++) {
@@ -20,28 +19,6 @@ bool uuids_generate(struct uuid *uuids, size_t count, rekey_error *error) {
         return FAIL(error, "OpenSSL could not supply secure random bytes; check its configuration");
     uuids_set_version(uuids, count);
     return true;
-}
-
-static simde__m128i hexadecimal(simde__m128i nibbles) {
-    simde__m128i is_letter = simde_mm_cmpgt_epi8(nibbles, simde_mm_set1_epi8(9));
-    return simde_mm_add_epi8(simde_mm_add_epi8(nibbles, simde_mm_set1_epi8('0')),
-                             simde_mm_and_si128(is_letter, simde_mm_set1_epi8('a' - '0' - 10)));
-}
-
-void uuid_write_text(const struct uuid *uuid, char *text) {
-    simde__m128i bytes = simde_mm_loadu_si128(uuid->bytes), low_bits = simde_mm_set1_epi8(0x0f);
-    simde__m128i high = hexadecimal(simde_mm_and_si128(simde_mm_srli_epi16(bytes, 4), low_bits));
-    simde__m128i low = hexadecimal(simde_mm_and_si128(bytes, low_bits));
-    const simde__m128i halves[] = {simde_mm_unpacklo_epi8(high, low),
-                                   simde_mm_unpackhi_epi8(high, low)};
-    const char *digits = (const char *)halves;
-    memcpy(text, digits, 8);
-    memcpy(text + 9, digits + 8, 4);
-    memcpy(text + 14, digits + 12, 4);
-    memcpy(text + 19, digits + 16, 4);
-    memcpy(text + 24, digits + 20, 12);
-    text[8] = text[13] = text[18] = text[23] = '-';
-    text[UUID_TEXT_SIZE] = '\0';
 }
 
 bool uuid_from_text(struct slice text, struct uuid *uuid) {

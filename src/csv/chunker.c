@@ -42,7 +42,7 @@ static const char *limit_passed(const struct csv_chunk *chunk, const struct csv_
     size_t size = row->end - row->start;
     if (size > CSV_ROW_MAX_BYTES)
         return "this row is over the limit of 16 MiB; is this a CSV file?";
-    if (size >= CSV_MAX_COLUMNS && csv_split(chunk, row, NULL, 0) > CSV_MAX_COLUMNS)
+    if (size >= CSV_MAX_COLUMNS && csv_cell_count(chunk, row) > CSV_MAX_COLUMNS)
         return "this row is over the limit of 16,384 columns; are its line ends missing?";
     return NULL;
 }

@@ -68,10 +68,10 @@ static bool is_filler(const struct cursor *cursor) {
                          cursor->layout->header.delimiter);
 }
 
-/* `otherwise`, unless the row is no data at all. Its first ID rules that out for nearly all. */
-static enum row_kind kind_by_content(struct cursor *cursor, enum row_kind otherwise) {
+enum row_kind cursor_kind_by_content(struct cursor *cursor, size_t column,
+                                     enum row_kind otherwise) {
     const struct layout *layout = cursor->layout;
-    struct slice first = as_name(cursor, size_min(layout->wanted.items[0], cursor->cell_count - 1));
+    struct slice first = as_name(cursor, column);
     struct name_hint hint = name_hint(first);
     bool like_a_name = layout->name_hints[hint.letter] & hint.length;
     if (!like_a_name && has_digit(first))
@@ -84,29 +84,4 @@ static enum row_kind kind_by_content(struct cursor *cursor, enum row_kind otherw
     if (repeats_header(cursor))
         return ROW_SKIPPED;
     return is_other_header(cursor, like_a_name && first.size) ? ROW_OTHER_HEADER : otherwise;
-}
-
-static enum row_kind kind_of_row(struct cursor *cursor) {
-    const struct layout *layout = cursor->layout;
-    const struct csv_header *header = &layout->header;
-    uint64_t line = cursor_line(cursor);
-    if (line <= header->line || line >= layout->footer_line)
-        return line == header->line ? ROW_HEADER : ROW_SKIPPED;
-    if (cursor->row->text_after_quote)
-        return ROW_TEXT_AFTER_QUOTE;
-    cursor->cell_count =
-        csv_split(cursor->chunk, cursor->row, cursor->ends, cursor->columns_needed);
-    bool fits =
-        cursor->cell_count == header->column_count &&
-        (!layout->trailing_delimiter ||
-         row_ends_in_delimiter(csv_row_text(cursor->chunk, cursor->row), header->delimiter));
-    return kind_by_content(cursor, fits ? ROW_DATA : ROW_WRONG_WIDTH);
-}
-
-bool cursor_next(struct cursor *cursor) {
-    if (cursor->next == cursor->chunk->row_count)
-        return false;
-    cursor->row = &csv_chunk_rows(cursor->chunk)[cursor->next++];
-    cursor->kind = kind_of_row(cursor);
-    return true;
 }

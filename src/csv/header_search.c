@@ -49,7 +49,7 @@ static bool read_candidate(struct search *search, const struct csv_row *row, rek
     struct csv_header *header = &search->candidate;
     header->delimiter = search->chunker->delimiter;
     header->line = chunk->first_line + row->line;
-    header->column_count = csv_split(chunk, row, NULL, 0);
+    header->column_count = csv_cell_count(chunk, row);
     buffer_clear(&header->name_text);
     vector_clear(&header->name_ends);
     if (!vector_reserve(&search->ends, header->column_count))
@@ -238,7 +238,7 @@ static bool number_columns(struct search *search, struct csv_header *header, rek
             return fail_empty(search, error);
     } while (row_is_filler(csv_row_text(&search->chunk, row), header->delimiter));
 
-    header->column_count = csv_split(&search->chunk, row, NULL, 0);
+    header->column_count = csv_cell_count(&search->chunk, row);
     for (size_t i = 1; i <= header->column_count; i++) {
         buffer_printf(&header->name_text, "%zu", i);
         if (!header_end_name(header, error))

@@ -125,7 +125,7 @@ static void measure_row(const struct layout *layout, const struct csv_chunk *chu
         row_is_filler(text, header->delimiter) ||
         names_are_alike(text, buffer_slice(&header->bytes)))
         return;
-    size_t count = csv_split(chunk, row, NULL, 0);
+    size_t count = csv_cell_count(chunk, row);
     widths->rows++;
     widths->one_more &=
         count == header->column_count + 1 && row_ends_in_delimiter(text, header->delimiter);

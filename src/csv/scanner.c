@@ -5,10 +5,10 @@
  * A byte that a backslash escapes is struck from every mask first. */
 #include "csv/scanner.h"
 
-#include <simde/x86/sse2.h>
+#include "base/byte_mask.h"
 
 enum {
-    BLOCK = 64
+    BLOCK = CSV_BLOCK
 };
 
 struct masks {
@@ -21,7 +21,7 @@ struct scanner {
     struct csv_scan *scan;
     uint64_t *separators;
     struct csv_row *row; /* the one being read */
-    struct csv_row *rows_end;
+
     uint32_t line;
 
     /* About the last byte of the block before. */
@@ -29,21 +29,11 @@ struct scanner {
     uint64_t was_boundary, was_closing_quote, was_return, was_escape;
 };
 
-static uint64_t mask_of(const simde__m128i parts[4], char wanted) {
-    uint64_t mask = 0;
-    for (int i = 0; i < 4; i++) {
-        simde__m128i matches = simde_mm_cmpeq_epi8(parts[i], simde_mm_set1_epi8(wanted));
-        mask |= (uint64_t)(uint16_t)simde_mm_movemask_epi8(matches) << 16 * i;
-    }
-    return mask;
-}
-
 static struct masks classify(const char *block, const struct csv_scan *scan) {
-    simde__m128i parts[4];
-    memcpy(parts, block, BLOCK);
-    return (struct masks){scan->quoting.no_quotes ? 0 : mask_of(parts, '"'),
-                          mask_of(parts, scan->delimiter), mask_of(parts, '\r'),
-                          mask_of(parts, '\n'), scan->quoting.backslash ? mask_of(parts, '\\') : 0};
+    return (struct masks){scan->quoting.no_quotes ? 0 : byte_mask(block, '"'),
+                          byte_mask(block, scan->delimiter), byte_mask(block, '\r'),
+                          byte_mask(block, '\n'),
+                          scan->quoting.backslash ? byte_mask(block, '\\') : 0};
 }
 
 static uint64_t running_xor(uint64_t bits) {
@@ -61,17 +51,6 @@ static uint64_t find_escaped(struct scanner *scanner, uint64_t backslashes) {
     uint64_t escaped = turned ^ (backslashes | scanner->was_escape);
     scanner->was_escape = (turned & backslashes) >> 63;
     return escaped;
-}
-
-static size_t lowest_bit(uint64_t bits) {
-    return (size_t)__builtin_ctzll(bits);
-}
-
-/* The builtin would be a library call, on processors that a portable build must allow for. */
-static size_t count_bits(uint64_t bits) {
-    bits -= bits >> 1 & 0x5555555555555555;
-    bits = (bits & 0x3333333333333333) + (bits >> 2 & 0x3333333333333333);
-    return ((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56;
 }
 
 static bool is_escaped(const struct scanner *scanner, size_t at) {
@@ -128,7 +107,7 @@ static size_t start_of_field(const struct scanner *scanner, size_t at) {
     return at;
 }
 
-/* The two functions that follow return false to end the scan. */
+/* Returns false at a fault, which ends the scan. */
 static bool check_after_quote(struct scanner *scanner, size_t at) {
     if (ends_field(scanner, at))
         return true;
@@ -141,17 +120,18 @@ static bool check_after_quote(struct scanner *scanner, size_t at) {
     return false;
 }
 
-static bool end_row(struct scanner *scanner, size_t at) {
-    size_t next = size_min(at + 1, scanner->size);
-    if (at < scanner->size && scanner->bytes[at] == '\r') {
-        if (next == scanner->size && !scanner->scan->at_end)
-            return false; /* an LF may follow */
-        next += next < scanner->size && scanner->bytes[next] == '\n';
-    }
+static bool is_crlf(const struct scanner *scanner, size_t at) {
+    return memcmp(scanner->bytes + at, "\r\n", 2) == 0;
+}
+
+/* Whether a block holds a line end cannot be foreseen. So this has no branch, and unless `really`,
+ * what it writes is written over later. */
+static void end_row(struct scanner *scanner, size_t at, bool really) {
     scanner->row->end = (uint32_t)at;
-    *++scanner->row =
-        (struct csv_row){.start = (uint32_t)next, .line = ++scanner->line & INT32_MAX};
-    return scanner->row < scanner->rows_end;
+    scanner->row[1] = (struct csv_row){.start = (uint32_t)(at + 1 + is_crlf(scanner, at)),
+                                       .line = (scanner->line + 1) & INT32_MAX};
+    scanner->row += really;
+    scanner->line += really;
 }
 
 static bool scan_block(struct scanner *scanner, size_t base) {
@@ -172,31 +152,52 @@ static bool scan_block(struct scanner *scanner, size_t base) {
     uint64_t after_quote = (closing << 1 | scanner->was_closing_quote) & ~(boundaries | quotes);
 
     scanner->separators[base / BLOCK] = masks.delimiters & ~inside;
+    scanner->separators[base / BLOCK + 1] = 0;
     scanner->was_inside = -(inside >> 63);
     scanner->was_boundary = boundaries >> 63;
     scanner->was_closing_quote = closing >> 63;
     scanner->was_return = masks.returns >> 63;
 
+    if (!(escaped_ends | after_quote | (line_ends & inside))) {
+        do
+            end_row(scanner, base + lowest_bit(line_ends | UINT64_C(1) << 63), line_ends);
+        while (line_ends &= line_ends - 1);
+        return true;
+    }
     for (uint64_t events = line_ends | escaped_ends | after_quote; events; events &= events - 1) {
         uint64_t event = events & -events;
         size_t at = base + lowest_bit(event);
         if (event & escaped_ends) /* the LF of a CRLF is an event of its own here */
-            scanner->line += memcmp(scanner->bytes + at, "\r\n", 2) != 0;
+            scanner->line += !is_crlf(scanner, at);
         else if (event & inside)
             scanner->line++;
-        else if (!(event & after_quote ? check_after_quote : end_row)(scanner, at))
+        else if (!(event & after_quote))
+            end_row(scanner, at, true);
+        else if (!check_after_quote(scanner, at))
             return false;
     }
     return true;
 }
 
-bool csv_scan(struct csv_chunk *chunk, struct csv_scan *scan, rekey_error *error) {
+/* Deals with what follows the last line end. */
+static void finish(struct scanner *scanner) {
+    size_t size = scanner->size;
+    if (scanner->was_inside) {
+        scanner->scan->fault = CSV_IN_QUOTES;
+        scanner->scan->fault_offset = start_of_field(scanner, size);
+    } else if (scanner->scan->at_end && scanner->row->start < size) {
+        end_row(scanner, size, true);
+        scanner->row->start = (uint32_t)size;
+    }
+}
+
+HOT_LOOP bool csv_scan(struct csv_chunk *chunk, struct csv_scan *scan, rekey_error *error) {
     size_t size = chunk->bytes.size, max_rows = size_min(scan->max_rows, size + 1);
     vector_clear(&chunk->separators);
     vector_clear(&chunk->rows);
     if (!buffer_reserve(&chunk->bytes, CSV_PADDING) ||
-        !vector_reserve(&chunk->separators, size / BLOCK + 1) ||
-        !vector_reserve(&chunk->rows, max_rows + 1))
+        !vector_reserve(&chunk->separators, size / BLOCK + 2) ||
+        !vector_reserve(&chunk->rows, max_rows + BLOCK + 1))
         return FAIL_MEMORY(error);
     memset(chunk->bytes.data + size, 0, CSV_PADDING);
 
@@ -205,44 +206,31 @@ bool csv_scan(struct csv_chunk *chunk, struct csv_scan *scan, rekey_error *error
                               .size = size,
                               .scan = scan,
                               .separators = chunk->separators.items,
-                              .row = rows,
-                              .rows_end = rows + max_rows};
+                              .row = rows};
     rows[0] = (struct csv_row){.start = (uint32_t)scan->start};
     scan->fault = CSV_SOUND;
 
-    bool going = true;
-    for (size_t base = 0; going && base <= size; base += BLOCK)
-        going = scan_block(&scanner, base);
-    if (going && scanner.was_inside) {
-        scan->fault = CSV_IN_QUOTES;
-        scan->fault_offset = start_of_field(&scanner, size);
-    } else if (going && scan->at_end && scanner.row->start < size) {
-        end_row(&scanner, size);
-    }
-    chunk->row_count = (size_t)(scanner.row - rows);
+    for (size_t base = 0; scanner.row < rows + max_rows && scan_block(&scanner, base);
+         base += BLOCK)
+        if (base + BLOCK > size) {
+            finish(&scanner);
+            break;
+        }
+    size_t count = (size_t)(scanner.row - rows);
+    /* After a CR, an LF may yet come. */
+    count -= count && !scan->at_end && rows[count].start == size && scanner.bytes[size - 1] == '\r';
+    chunk->row_count = size_min(count, max_rows);
+    if (count >= max_rows)
+        scan->fault = CSV_SOUND;
     return true;
 }
 
-size_t csv_split(const struct csv_chunk *chunk, const struct csv_row *row, uint32_t *ends,
-                 size_t room) {
-    const uint64_t *separators = chunk->separators.items;
-    size_t count = 0, block = row->start / BLOCK, last = row->end / BLOCK;
-    for (uint64_t wanted = ~UINT64_C(0) << row->start % BLOCK; block <= last; block++) {
-        if (block == last)
-            wanted &= ~(~UINT64_C(0) << row->end % BLOCK);
-        uint64_t bits = separators[block] & wanted;
-        for (; bits && count < room; bits &= bits - 1)
-            ends[count++] = (uint32_t)(block * BLOCK + lowest_bit(bits));
-        count += count_bits(bits);
-        wanted = ~UINT64_C(0);
-    }
-    if (count < room)
-        ends[count] = row->end;
-    return count + 1;
+size_t csv_cell_count(const struct csv_chunk *chunk, const struct csv_row *row) {
+    return csv_split(chunk, row, &(uint32_t){0}, 1);
 }
 
 size_t csv_column_at(const struct csv_chunk *chunk, const struct csv_row *row, uint32_t offset) {
-    return csv_split(chunk, &(struct csv_row){.start = row->start, .end = offset}, NULL, 0) - 1;
+    return csv_cell_count(chunk, &(struct csv_row){.start = row->start, .end = offset}) - 1;
 }
 
 size_t count_line_ends(struct slice text) {

@@ -9,6 +9,7 @@
 
 #define CSV_ROW_MAX_BYTES (16 * MIB)
 #define CSV_MAX_COLUMNS 16384
+#define CSV_BLOCK 64
 #define CSV_PADDING 128 /* this many bytes may be read past the end of a chunk */
 
 /* A chunk passes `bytes` only to finish its first row. */
@@ -76,10 +77,31 @@ static inline struct slice csv_row_text(const struct csv_chunk *chunk, const str
     return (struct slice){chunk->bytes.data + row->start, row->end - row->start};
 }
 
+/* The bits for a block of bytes that starts anywhere. Counted from its start, a row has much the
+ * same number of blocks as the one before, which the processor can foresee. */
+static inline uint64_t csv_separators_from(const struct csv_chunk *chunk, size_t offset) {
+    const uint64_t *words = chunk->separators.items + offset / CSV_BLOCK;
+    return words[0] >> offset % CSV_BLOCK | words[1] << 1 << (~offset % CSV_BLOCK);
+}
+
 /* Writes the offset at which each of the row's cells ends, up to `room` of them, and returns how
  * many cells there are. */
-size_t csv_split(const struct csv_chunk *chunk, const struct csv_row *row, uint32_t *ends,
-                 size_t room);
+static inline size_t csv_split(const struct csv_chunk *chunk, const struct csv_row *row,
+                               uint32_t *ends, size_t room) {
+    const uint32_t end = row->end;
+    size_t count = 0;
+    for (uint32_t base = row->start; base < end; base += CSV_BLOCK) {
+        uint64_t bits = csv_separators_from(chunk, base) & bits_below(end - base);
+        for (; count < room && bits; bits &= bits - 1)
+            ends[count++] = base + (uint32_t)lowest_bit(bits);
+        count += count_bits(bits);
+    }
+    if (count < room)
+        ends[count] = end;
+    return count + 1;
+}
+
+size_t csv_cell_count(const struct csv_chunk *chunk, const struct csv_row *row);
 
 /* As it stands in the file, given the ends that csv_split() wrote. */
 static inline struct slice csv_cell(const struct csv_chunk *chunk, const struct csv_row *row,

@@ -108,6 +108,8 @@ bool is_missing_word(struct slice text) {
 
 /* 1.23E+11. Without the exponent's sign it may well be hexadecimal. */
 static bool is_scientific(struct slice text) {
+    if (!memchr(text.data, '+', text.size) && !memchr(text.data, '-', text.size))
+        return false;
     take_sign(&text);
     if (!take_digits(&text) || (take_decimal_mark(&text) && !take_digits(&text)))
         return false;
@@ -183,7 +185,18 @@ static bool is_null_token(const struct kind *kind, struct slice id) {
     return false;
 }
 
+static bool is_printable_ascii(struct slice text) {
+    uint8_t highest = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        uint8_t code = (uint8_t)(text.data[i] - ' ');
+        highest = code > highest ? code : highest;
+    }
+    return highest <= '~' - ' ';
+}
+
 static enum id_verdict judge_characters(struct slice text) {
+    if (is_printable_ascii(text))
+        return ID_GOOD;
     for (size_t at = 0; at < text.size;) {
         ucs4_t character = (uint8_t)text.data[at];
         int length = character < 0x80
@@ -248,6 +261,14 @@ static enum id_verdict judge(const struct kind *kind, bool (*is_missing)(struct 
 
 enum id_verdict id_from_cell(const struct kind *kind, struct slice cell, struct slice *id) {
     return judge(kind, is_missing_word, cell, id);
+}
+
+bool kind_takes_all_numbers(const struct kind *kind) {
+    struct slice digits;
+    for (size_t i = 0; i < kind->null_count; i++)
+        if (whole_number(kind->nulls[i], &digits) && digits.size)
+            return false;
+    return true;
 }
 
 enum id_verdict id_as_stored(const struct kind *kind, struct slice cell, struct slice *id) {

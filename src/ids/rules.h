@@ -33,8 +33,11 @@ enum id_verdict {
 /* Judges a decoded cell. For ID_GOOD, `id` is the part of `cell` to store. */
 enum id_verdict id_from_cell(const struct kind *kind, struct slice cell, struct slice *id);
 
-/* The same for an ID that may be in a store already: a word or token that came to count as missing
- * later does not undo the mapping that it once got. */
+/* Whether up to ID_MAX_DIGITS digits, with no leading zero, are always an ID as they stand. */
+bool kind_takes_all_numbers(const struct kind *kind);
+
+/* The same as id_from_cell() for an ID that may be in a store already: a word or token that came to
+ * count as missing later does not undo the mapping that it once got. */
 enum id_verdict id_as_stored(const struct kind *kind, struct slice cell, struct slice *id);
 
 /* Why an ID that the rule `mixed` accepts is probably a mistake, or else ID_GOOD. */

@@ -27,36 +27,44 @@ void batch_reject_row_of(struct batch *batch, struct span *span, const char *cau
         *span++ = (struct span){.start = start, .end = row[1].start, .type = SPAN_REMOVED};
 }
 
-bool batch_list_mappings(struct batch *batch, bool must_exist, rekey_error *error) {
+static bool needs_mapping(const struct span *span, bool must_exist) {
+    return span->type == SPAN_ID && span->must_exist >= must_exist;
+}
+
+HOT_LOOP bool batch_list_mappings(struct batch *batch, bool must_exist, rekey_error *error) {
     const struct id_columns *ids = batch->plan->ids;
     struct span *const spans = batch->spans.items, *const end = batch_spans_end(batch);
-    const char *latest[ID_COLUMNS_MAX] = {0};
-    uint32_t firsts[ID_COLUMNS_MAX + 1] = {0};
-    memset(batch->counts, 0, ids->count * sizeof *batch->counts);
+    struct column {
+        const char *latest;
+        uint32_t count, first, of_type[SPAN_TYPE_COUNT];
+        uint16_t kind;
+    } columns[ID_COLUMNS_MAX] = {0};
     for (struct span *span = spans; span < end; span++) {
-        struct id_counts *counts = &batch->counts[span->id_index];
-        counts->missing += span->type == SPAN_MISSING;
-        counts->translated += span->type == SPAN_ID || span->type == SPAN_TEXT;
-        if (span->type != SPAN_ID || span->must_exist < must_exist)
+        struct column *column = &columns[span->id_index];
+        column->of_type[span->type]++;
+        if (!needs_mapping(span, must_exist))
             continue;
-        span->mapping = (firsts[span->id_index + 1] += span->text != latest[span->id_index]) - 1;
-        latest[span->id_index] = span->text;
+        span->mapping = (column->count += span->text != column->latest) - 1;
+        column->latest = span->text;
     }
-    for (size_t i = 0; i < ids->count; i++)
-        firsts[i + 1] += firsts[i];
+    uint32_t count = 0;
+    for (size_t i = 0; i < ids->count; count += columns[i++].count) {
+        const uint32_t *of_type = columns[i].of_type;
+        batch->counts[i] = (struct id_counts){of_type[SPAN_ID] + of_type[SPAN_TEXT],
+                                              .missing = of_type[SPAN_MISSING]};
+        columns[i].first = count;
+        columns[i].kind = ids->items[i].kind->number;
+    }
     vector_clear(&batch->mappings);
-    if (!vector_reserve(&batch->mappings, firsts[ids->count]))
+    if (!vector_reserve(&batch->mappings, count))
         return FAIL_MEMORY(error);
-    vector_set_count(&batch->mappings, firsts[ids->count]);
-    /* Field by field, since to copy a mapping that was just put together stalls the processor. */
-    memset(batch->mappings.items, 0, batch->mappings.bytes.size);
+    vector_set_count(&batch->mappings, count);
+    struct mapping *const mappings = batch->mappings.items;
     for (struct span *span = spans; span < end; span++) {
-        if (span->type != SPAN_ID || span->must_exist < must_exist)
-            continue;
-        struct mapping *mapping = &batch->mappings.items[span->mapping += firsts[span->id_index]];
-        mapping->id = span->text;
-        mapping->id_size = span->text_size;
-        mapping->kind = ids->items[span->id_index].kind->number;
+        const struct column *column = &columns[span->id_index];
+        if (needs_mapping(span, must_exist))
+            mappings[span->mapping += column->first] =
+                (struct mapping){span->text, span->text_size, .kind = column->kind};
     }
     return true;
 }

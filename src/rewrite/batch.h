@@ -14,7 +14,8 @@ enum span_type {
     SPAN_ID,      /* `text` is its key; in reverse, the UUID's bytes and then any scope */
     SPAN_MISSING, /* it changes nothing, but is counted */
     SPAN_TEXT,    /* `text` takes the place of an ID */
-    SPAN_REMOVED
+    SPAN_REMOVED,
+    SPAN_TYPE_COUNT
 };
 
 struct span {

@@ -4,6 +4,8 @@
 #include "ids/scope.h"
 
 #include <endian.h>
+#include <simde/x86/sse2.h>
+
 #include <inttypes.h>
 
 enum {
@@ -16,10 +18,17 @@ struct latest {
     size_t span; /* its index */
 };
 
+/* The same for the last cell that was a plain number. */
+struct latest_number {
+    simde__m128i digits;
+    uint32_t start;
+};
+
 struct finder {
     struct batch *batch;
     const char *cause; /* once the row is bad */
     struct latest latest[ID_COLUMNS_MAX];
+    struct latest_number latest_numbers[ID_COLUMNS_MAX];
     struct span spare; /* stands in once memory has run out */
     struct cursor cursor;
 };
@@ -158,8 +167,41 @@ static bool is_same_cell(struct slice a, struct slice b) {
     return !(le64toh(words[0] ^ words[1]) << 8 * (sizeof *words - a.size));
 }
 
-static bool take_whole_cell(struct finder *finder, const struct planned_column *column,
-                            struct slice cell, rekey_error *error) {
+/* Most cells are plain numbers, and their own keys. Whether one repeats the last cannot be
+ * foreseen, so there is no branch on that. The chunk's padding allows for reading a whole vector.
+ */
+static bool take_plain_number(struct finder *finder, const struct planned_column *column,
+                              struct slice cell) {
+    static const char ONES_THEN_ZEROS[32] =
+        "\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff";
+    if (!column->numbers_are_keys || cell.size - 1 >= sizeof(simde__m128i) || *cell.data == '0')
+        return false;
+    simde__m128i text = simde_mm_and_si128(simde_mm_loadu_si128(cell.data),
+                                           simde_mm_loadu_si128(ONES_THEN_ZEROS + 16 - cell.size));
+    simde__m128i digits =
+        simde_mm_and_si128(simde_mm_cmpgt_epi8(text, simde_mm_set1_epi8('0' - 1)),
+                           simde_mm_cmpgt_epi8(simde_mm_set1_epi8('9' + 1), text));
+    if (simde_mm_movemask_epi8(digits) != (1 << cell.size) - 1)
+        return false;
+    struct latest_number *latest = &finder->latest_numbers[column->id_index];
+    bool repeats = simde_mm_movemask_epi8(simde_mm_cmpeq_epi8(text, latest->digits)) == 0xffff;
+
+    latest->digits = text;
+    const char *bytes = finder->cursor.chunk->bytes.data;
+    uint32_t start = (uint32_t)(cell.data - bytes);
+    latest->start += (start - latest->start) & (repeats - 1U);
+    *add_span(finder) = (struct span){bytes + latest->start,
+                                      start,
+                                      start + (uint32_t)cell.size,
+                                      .text_size = (uint16_t)cell.size,
+                                      .id_index = (uint8_t)column->id_index,
+                                      .type = SPAN_ID,
+                                      .starts_cell = true};
+    return true;
+}
+
+RARE static bool take_whole_cell(struct finder *finder, const struct planned_column *column,
+                                 struct slice cell, rekey_error *error) {
     struct latest *latest = &finder->latest[column->id_index];
     struct slice scope = scope_cell(finder, column), text;
     struct span *span = add_span(finder);
@@ -194,8 +236,8 @@ static struct slice next_uuid(struct pattern_search *search) {
     return found;
 }
 
-static bool take_matches(struct finder *finder, const struct planned_column *column,
-                         struct slice cell, rekey_error *error) {
+RARE static bool take_matches(struct finder *finder, const struct planned_column *column,
+                              struct slice cell, rekey_error *error) {
     struct batch *batch = finder->batch;
     struct slice text, found = {0};
     if (!cell_decode(&batch->decoder, cell, &text, error))
@@ -239,6 +281,8 @@ static bool take_cells(struct finder *finder, rekey_error *error) {
     for (const struct planned_column *column = plan->changed;
          !finder->cause && column < plan->changed + plan->changed_count; column++) {
         struct slice cell = cursor_cell(&finder->cursor, column->number);
+        if (take_plain_number(finder, column, cell))
+            continue;
         if (!column->id)
             remove_bytes(finder, cell);
         else if (!(column->id->pattern ? take_matches(finder, column, cell, error)
@@ -255,14 +299,14 @@ static void forget_latest(struct finder *finder) {
 static bool take_row(struct finder *finder, rekey_error *error) {
     struct batch *batch = finder->batch;
     const struct cursor *cursor = &finder->cursor;
-    size_t span_count = vector_count(&batch->spans);
+    size_t spans_size = batch->spans.bytes.size;
     finder->cause = NULL;
     if (!triage_take(&batch->triage, cursor, error) ||
         (cursor->kind == ROW_DATA && !take_cells(finder, error)))
         return false;
     if (finder->cause) {
         triage_reject(&batch->triage, cursor->chunk, cursor->row, finder->cause);
-        vector_set_count(&batch->spans, span_count);
+        batch->spans.bytes.size = spans_size;
         forget_latest(finder);
     }
     if (finder->cause || cursor->kind > ROW_HEADER)
@@ -270,8 +314,8 @@ static bool take_row(struct finder *finder, rekey_error *error) {
     return true;
 }
 
-bool batch_find(struct batch *batch, const struct plan *plan, const struct csv_chunk *chunk,
-                rekey_error *error) {
+HOT_LOOP bool batch_find(struct batch *batch, const struct plan *plan,
+                         const struct csv_chunk *chunk, rekey_error *error) {
     batch->plan = plan;
     batch->chunk = chunk;
     batch->any_must_exist = false;
@@ -285,6 +329,7 @@ bool batch_find(struct batch *batch, const struct plan *plan, const struct csv_c
     struct finder finder; /* not zeroed: the cursor is large */
     finder.batch = batch;
     forget_latest(&finder);
+    memset(finder.latest_numbers, 0, plan->ids->count * sizeof *finder.latest_numbers);
     cursor_start(&finder.cursor, plan->layout, chunk,
                  plan->changed[plan->changed_count - 1].number + 1);
     while (cursor_next(&finder.cursor))

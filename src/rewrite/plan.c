@@ -25,7 +25,10 @@ static struct planned_column plan_column(const struct plan *plan, size_t number)
         const struct id_column *id = &plan->ids->items[i];
         size_t scope_number = id->scope_column ? *scope++ : NO_COLUMN;
         if (wanted[i] == number)
-            return (struct planned_column){number, id, i, scope_number};
+            return (struct planned_column){number, id, i, scope_number,
+                                           !id->pattern && !id->no_create &&
+                                               !plan->ids->options->reverse && !id->kind->scoped &&
+                                               kind_takes_all_numbers(id->kind)};
     }
     return (struct planned_column){.number = number};
 }

@@ -18,6 +18,7 @@ struct planned_column {
     const struct id_column *id; /* NULL if it is dropped */
     size_t id_index;            /* among the id_columns, and among the layout's wanted columns */
     size_t scope_number;        /* or NO_COLUMN */
+    bool numbers_are_keys;      /* a cell of digits with no leading zero needs no further look */
 };
 
 struct plan {

@@ -1,21 +1,21 @@
 #include "rewrite/render.h"
 
 enum {
-    STRIDE = 64
+    SHORT_STRIDE = 16,
+    STRIDE = 96
 };
 
 _Static_assert(STRIDE <= CSV_PADDING, "a stride may run past the end of the chunk");
 
 /* Whole strides need no call, and seldom a second turn. What is too much gets written over. */
 static char *copy_in_strides(char *to, const char *from, size_t size) {
-    size_t done = 0;
-    do
+    memcpy(to, from, SHORT_STRIDE);
+    for (size_t done = SHORT_STRIDE; done < size; done += STRIDE)
         memcpy(to + done, from + done, STRIDE);
-    while ((done += STRIDE) < size);
     return to + size;
 }
 
-void batch_render(const struct batch *batch, struct buffer *output) {
+HOT_LOOP void batch_render(const struct batch *batch, struct buffer *output) {
     const struct span *const spans = batch->spans.items, *const end = batch_spans_end(batch);
     struct slice chunk = buffer_slice(&batch->chunk->bytes);
     size_t room = chunk.size + STRIDE;

@@ -23,8 +23,8 @@ struct backend_calls {
                  size_t count, rekey_error *error);
 
     /* Settles the mappings that are not settled yet, calling mappings_propose() when it needs
-     * candidates. On seeing settings newer than `settings` it may instead return early with some
-     * left unsettled: the caller then reloads, which is how a freeze reaches a running job. */
+     * candidates. It may leave some unsettled, as on seeing settings newer than `settings`. The
+     * caller then reloads those and asks again, which is how a freeze reaches a running job. */
     bool (*claim)(struct backend *backend, const struct settings *settings,
                   struct mapping *mappings, size_t count, rekey_error *error);
 

@@ -12,13 +12,6 @@ enum {
     GROUP_MAX_SIZE = KEY_MAX_SIZE + sizeof(uint32_t) + GROUP_SPAN * sizeof(struct uuid)
 };
 
-/* The compiler's own is a call, on processors that need not have the instruction. */
-static inline size_t members_count(uint32_t members) {
-    members -= members >> 1 & 0x55555555;
-    members = (members & 0x33333333) + (members >> 2 & 0x33333333);
-    return ((members + (members >> 4)) & 0x0f0f0f0f) * 0x01010101 >> 24;
-}
-
 static inline uint32_t group_members(const char *group) {
     uint32_t members;
     memcpy(&members, group + key_size(group), sizeof members);
@@ -35,13 +28,12 @@ static inline size_t group_offset(size_t key_size, size_t rank) {
 }
 
 static inline size_t group_size(const char *group) {
-    return group_offset(key_size(group), members_count(group_members(group)));
+    return group_offset(key_size(group), count_bits(group_members(group)));
 }
 
 /* Where a member's UUID starts, or would. */
 static inline size_t group_offset_of(const char *group, unsigned member) {
-    return group_offset(key_size(group),
-                        members_count(group_members(group) & ((1U << member) - 1)));
+    return group_offset(key_size(group), count_bits(group_members(group) & ((1U << member) - 1)));
 }
 
 static inline bool group_has(const char *group, unsigned member) {
@@ -49,7 +41,14 @@ static inline bool group_has(const char *group, unsigned member) {
 }
 
 /* Adds a member that it lacks. There must be room after it. */
-void group_insert(char *group, unsigned member, const void *uuid);
+static inline void group_insert(char *group, unsigned member, const void *uuid) {
+    size_t offset = group_offset_of(group, member);
+    uint32_t members = group_members(group);
+    if (members >> member)
+        memmove(group + offset + sizeof(struct uuid), group + offset, group_size(group) - offset);
+    memcpy(group + offset, uuid, sizeof(struct uuid));
+    group_set_members(group, members | 1U << member);
+}
 
 /* A member that it has. The mapping's ID is written into `room`, of KEY_MAX_SIZE bytes. */
 struct mapping group_mapping(const char *group, unsigned member, char *room);
@@ -57,9 +56,8 @@ struct mapping group_mapping(const char *group, unsigned member, char *room);
 /* Where a mapping belongs. */
 struct address {
     struct mapping *mapping;
-    uint32_t hash;      /* of the group's key */
-    uint16_t stem_size; /* how much of the ID is in that key as it stands */
-    char digits[2];     /* the rest of the key, if there is any */
+    uint64_t ending; /* the last eight bytes of the ID in its group's key, as a number */
+    uint32_t hash;   /* of that key */
     uint8_t member;
 };
 
@@ -68,13 +66,22 @@ struct address address_of(struct mapping *mapping);
 /* Writes the group's key into `room`, and returns its size. */
 size_t address_write_key(const struct address *address, char *room);
 
+/* How much of an ID comes before its ending. */
+static inline size_t beginning_size(size_t id_size) {
+    return id_size - size_min(id_size, sizeof(uint64_t));
+}
+
+static inline uint64_t ending_of(struct slice id) {
+    size_t before = beginning_size(id.size);
+    return bytes_as_number(id.data + before, id.size - before);
+}
+
 static inline bool address_is_in(const struct address *address, const char *group) {
     const struct mapping *mapping = address->mapping;
     struct mapping first = mapping_from_key(group);
     return first.kind == mapping->kind && first.id_size == mapping->id_size &&
-           bytes_compare(first.id, mapping->id, address->stem_size) == 0 &&
-           (address->stem_size == first.id_size ||
-            memcmp(first.id + address->stem_size, address->digits, sizeof address->digits) == 0);
+           ending_of(mapping_id(&first)) == address->ending &&
+           bytes_compare(first.id, mapping->id, beginning_size(first.id_size)) == 0;
 }
 
 /* Makes the mapping MAPPING_FOUND if its group, which may be NULL, has it. */
@@ -87,12 +94,19 @@ static inline bool address_settle(const struct address *address, const char *gro
     return true;
 }
 
-/* Looking some mappings up together lets their cache misses overlap. */
-struct address_batch {
-    size_t count;
-    struct address items[32];
+/* Looking this many up together lets their cache misses overlap. */
+enum {
+    ADDRESS_BATCH = 32
 };
 
-/* Fills the batch with unsettled mappings from `*next` on. False if none are left. */
-bool address_batch_fill(struct address_batch *batch, struct mapping **next,
-                        const struct mapping *end);
+/* Gives the addresses of up to `room` unsettled mappings from `*next` on, and moves that on. */
+size_t addresses_fill(struct address *addresses, size_t room, struct mapping **next,
+                      const struct mapping *end);
+
+/* For a group that may be the address's. As a call, GCC would drop it for having no effect. */
+__attribute__((always_inline)) static inline void
+address_prefetch_uuid(const struct address *address, const char *group) {
+    const char *uuid = group + group_offset_of(group, address->member);
+    __builtin_prefetch(uuid);
+    __builtin_prefetch(uuid + sizeof(struct uuid) - 1);
+}

@@ -74,16 +74,18 @@ static inline size_t key_size(const char *key) {
     return KEY_HEAD_SIZE + (size_t)mapping_from_key(key).id_size;
 }
 
-/* Up to eight bytes as a number that sorts as they do. Some may be read twice. */
+/* Up to eight bytes as a big-endian number. Some are read twice, so that it takes few branches. */
 static inline uint64_t bytes_as_number(const char *bytes, size_t size) {
     uint32_t first, last;
     if (size < sizeof first) {
-        const uint8_t *few = (const uint8_t *)bytes;
-        return size ? (uint64_t)(few[0] << 16 | few[size / 2] << 8 | few[size - 1]) : 0;
+        uint64_t number = 0;
+        for (size_t i = 0; i < size; i++)
+            number = number << 8 | (uint8_t)bytes[i];
+        return number;
     }
     memcpy(&first, bytes, sizeof first);
     memcpy(&last, bytes + size - sizeof last, sizeof last);
-    return (uint64_t)be32toh(first) << 32 | be32toh(last);
+    return (uint64_t)be32toh(first) << 8 * (size - sizeof first) | be32toh(last);
 }
 
 /* memcmp(), whose call would cost more than the rest of a lookup. */

@@ -14,19 +14,22 @@ static size_t room_of(const char *group) {
     return (uint8_t)group[-1];
 }
 
-void mapping_table_prefetch(const struct mapping_table *table, const struct address_batch *batch) {
+/* Each loop asks for what the next reads. */
+__attribute__((always_inline)) static inline void
+prefetch(const struct mapping_table *table, const struct address *addresses, size_t count) {
     if (!table->group_count)
         return;
-    const struct address *end = batch->items + batch->count;
     size_t mask = table->slot_count - 1;
-    for (const struct address *address = batch->items; address < end; address++)
-        __builtin_prefetch(&table->slots[address->hash & mask]);
-    for (const struct address *address = batch->items; address < end; address++) {
-        uint64_t slot = table->slots[address->hash & mask];
-        const char *group = group_at(table, slot >> 32 == address->hash ? slot : 0);
-        __builtin_prefetch(group);
-        __builtin_prefetch(group + 64);
+    const char *groups[ADDRESS_BATCH];
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(&table->slots[addresses[i].hash & mask]);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t slot = table->slots[addresses[i].hash & mask];
+        groups[i] = group_at(table, slot >> 32 == addresses[i].hash ? slot : table->newest);
+        __builtin_prefetch(groups[i]);
     }
+    for (size_t i = 0; i < count; i++)
+        address_prefetch_uuid(&addresses[i], groups[i]);
 }
 
 /* The slot of the address's group, or the free one where it would go. */
@@ -43,6 +46,15 @@ bool mapping_table_find(const struct mapping_table *table, const struct address 
     return slot && address_settle(address, group_at(table, slot));
 }
 
+HOT_LOOP void mapping_table_find_all(const struct mapping_table *table,
+                                     const struct address *addresses, size_t count) {
+    for (size_t i = 0; table->group_count && i < count; i++) {
+        if (i % ADDRESS_BATCH == 0)
+            prefetch(table, addresses + i, size_min(count - i, ADDRESS_BATCH));
+        mapping_table_find(table, &addresses[i]);
+    }
+}
+
 static void move_slots(struct mapping_table *table, uint64_t *slots, size_t slot_count) {
     for (size_t from = 0; from < table->slot_count; from++) {
         if (!table->slots[from])
@@ -57,7 +69,7 @@ static void move_slots(struct mapping_table *table, uint64_t *slots, size_t slot
     table->slot_count = slot_count;
 }
 
-static bool add_slots(struct mapping_table *table) {
+RARE static bool add_slots(struct mapping_table *table) {
     size_t slot_count = size_max(table->slot_count * 2, 64);
     uint64_t *slots = calloc(slot_count, sizeof *slots);
     if (!slots)
@@ -72,7 +84,7 @@ static bool add_slots(struct mapping_table *table) {
 static bool add_record(struct mapping_table *table, const struct address *address, uint64_t *slot) {
     size_t had = *slot ? room_of(group_at(table, *slot)) : 0;
     bool dense =
-        table->newest && members_count(group_members(group_at(table, table->newest))) > FEW_MEMBERS;
+        table->newest && count_bits(group_members(group_at(table, table->newest))) > FEW_MEMBERS;
     size_t room = dense || had == FEW_MEMBERS ? GROUP_SPAN : had ? FEW_MEMBERS : 1;
     size_t place = table->records.size + 1, capacity = table->records.capacity;
     if (!buffer_extend(&table->records,
@@ -106,12 +118,24 @@ bool mapping_table_claim(struct mapping_table *table, const struct address *addr
     const char *group = *slot ? group_at(table, *slot) : NULL;
     if (address_settle(address, group))
         return true;
-    bool has_room = group && members_count(group_members(group)) < room_of(group);
+    bool has_room = group && count_bits(group_members(group)) < room_of(group);
     if (!has_room && !add_record(table, address, slot))
         return FAIL_MEMORY(error);
     group_insert(group_at(table, *slot), address->member, &address->mapping->uuid);
     address->mapping->state = MAPPING_CREATED;
     table->mapping_count++;
+    return true;
+}
+
+HOT_LOOP bool mapping_table_claim_all(struct mapping_table *table, const struct address *addresses,
+                                      size_t count, rekey_error *error) {
+    for (size_t i = 0; i < count; i++) {
+        if (i % ADDRESS_BATCH == 0)
+            prefetch(table, addresses + i, size_min(count - i, ADDRESS_BATCH));
+        if (!mapping_settled(addresses[i].mapping) &&
+            !mapping_table_claim(table, &addresses[i], error))
+            return false;
+    }
     return true;
 }
 

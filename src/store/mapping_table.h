@@ -15,14 +15,18 @@ struct mapping_table {
     bool borrowed;   /* its memory is the caller's, and cannot grow */
 };
 
-void mapping_table_prefetch(const struct mapping_table *table, const struct address_batch *batch);
-
 /* Makes the mapping MAPPING_FOUND if the table has it. */
 bool mapping_table_find(const struct mapping_table *table, const struct address *address);
 
 /* The same, but if the table lacks the mapping, adds it and makes it MAPPING_CREATED. */
 MUST_USE bool mapping_table_claim(struct mapping_table *table, const struct address *address,
                                   rekey_error *error);
+
+/* Those two for many at once, which is faster. The second passes over settled mappings. */
+void mapping_table_find_all(const struct mapping_table *table, const struct address *addresses,
+                            size_t count);
+MUST_USE bool mapping_table_claim_all(struct mapping_table *table, const struct address *addresses,
+                                      size_t count, rekey_error *error);
 
 /* The memory that the entries take up, which callers keep far below 4 GiB. */
 size_t mapping_table_bytes(const struct mapping_table *table);

@@ -31,7 +31,7 @@ static void count_tree(struct census *census, struct link link, size_t level) {
     for (size_t i = 0; i < node.count; i++) {
         const char *entry = node_entry(&node, i);
         assert_true(!i || key_compare(node_entry(&node, i - 1), entry) < 0);
-        mappings += level ? entry_link(entry).mappings : members_count(group_members(entry));
+        mappings += level ? entry_link(entry).mappings : count_bits(group_members(entry));
         if (level)
             count_tree(census, entry_link(entry), level - 1);
     }
@@ -195,23 +195,24 @@ static void a_store_may_outgrow_the_heap_and_the_cache(void **state) {
 static void unordered_ids_leave_the_heap_if_there_is_room(void **state) {
     (void)state;
     struct model model = long_ids(250000);
-    struct pending pending = {0};
     struct root large = {.page_count = MIB};
-    size_t count = 0;
-    for (; count < model.count && !pending.full; count++) {
-        struct address address = address_of(&model.mappings[count]);
-        assert_ok(mapping_table_claim(&pending.table, &address, &error));
-        pending_make_room(&pending, &large, -1);
+    struct pending pending;
+    for (int has_room = false; has_room <= true; has_room++) {
+        pending_init(&pending, has_room ? AT_FDCWD : -1);
+        for (size_t i = 0; i < model.count; i++) {
+            model.mappings[i].state = MAPPING_PROPOSED;
+            assert_ok(pending_claim(&pending, NULL, &large, &model.mappings[i], 1, &error));
+        }
+        assert_int_equal(pending.full, !has_room);
+        assert_int_equal(mappings_all_settled(model.mappings, model.count), has_room);
+        assert_true(has_room ? !pending.heap_bytes : pending.heap_bytes < PENDING_HEAP_MAX + MIB);
+        for (size_t i = 0; has_room && i < model.count; i += 7) {
+            model.mappings[i].state = MAPPING_PROPOSED;
+            assert_ok(pending_claim(&pending, NULL, &large, &model.mappings[i], 1, &error));
+            assert_int_equal(model.mappings[i].state, MAPPING_FOUND);
+        }
+        pending_clear(&pending);
     }
-    assert_true(pending.full && !pending.scratch);
-    pending.full = false;
-    pending_make_room(&pending, &large, AT_FDCWD);
-    assert_true(!pending.full && pending.scratch);
-    for (size_t i = 0; i < model.count; i += 7) {
-        struct address address = address_of(&model.mappings[i]);
-        assert_int_equal(mapping_table_find(&pending.table, &address), i < count);
-    }
-    pending_free(&pending);
     model_free(&model);
 }
 

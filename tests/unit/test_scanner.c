@@ -2,6 +2,7 @@
  * written. */
 #include "random_csv.h"
 
+#include "base/byte_mask.h"
 #include "csv/cell.h"
 #include "csv/scanner.h"
 
@@ -32,7 +33,7 @@ static bool read_with_libcsv(struct slice csv, char delimiter, bool strict,
 /* libcsv trims unquoted cells, and passes over rows of nothing but spaces. */
 static void note_scanned_row(const struct csv_chunk *chunk, const struct csv_row *row,
                              struct quoting quoting, struct buffer *reading) {
-    uint32_t ends[512];
+    uint32_t ends[512] = {0};
     size_t count = csv_split(chunk, row, ends, COUNT_OF(ends));
     assert_in_range(count, 1, COUNT_OF(ends));
     if (count == 1 && !slice_trim(csv_row_text(chunk, row)).size)
@@ -183,12 +184,28 @@ static void faults_are_told_apart_and_placed(void **state) {
     }
 }
 
+static void masks_are_the_same_on_any_processor(void **state) {
+    (void)state;
+    char bytes[2 * MASK_BYTES];
+    for (uint64_t seed = 0, round = 0; round < 1000; round++) {
+        for (size_t i = 0; i < sizeof bytes; i++)
+            bytes[i] = (char)(random_below(&seed, 4) * 85);
+        const char *start = bytes + round % MASK_BYTES, wanted = bytes[0];
+        uint64_t expected = 0;
+        for (size_t i = 0; i < MASK_BYTES; i++)
+            expected |= (uint64_t)(start[i] == wanted) << i;
+        assert_int_equal(byte_mask(start, wanted), expected);
+        assert_int_equal(byte_mask_portable(start, wanted), expected);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sound_files_read_as_libcsv_reads_them),
         cmocka_unit_test(any_bytes_that_strict_libcsv_accepts_read_alike),
         cmocka_unit_test(escaped_and_unquoted_cells_read_as_they_were_written),
         cmocka_unit_test(faults_are_told_apart_and_placed),
+        cmocka_unit_test(masks_are_the_same_on_any_processor),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,13 +2,15 @@
  * time for three characters of the ID, and only where those stand is it read. */
 #include "rewrite/checks/echoes.h"
 
+#include "base/byte_mask.h"
+
 #include <ctype.h>
-#include <simde/x86/sse2.h>
+
 #include <xxhash.h>
 
 /* The limits keep time and memory linear, whatever a row holds. */
 enum {
-    BLOCK = 64,
+
     CELL_IDS_MAX = 16,
     ROW_ECHOES_MAX = 256
 };
@@ -47,13 +49,6 @@ static bool could_stand_for(char found, char wanted) {
            (is_digit(wanted) ? is_digit(found) : is_letter(wanted) && is_letter(found));
 }
 
-static bool is_replaced(const struct search *search, uint32_t offset) {
-    const struct span *span = search->spans;
-    for (size_t count = (size_t)(search->spans_end - span); count > 1; count -= count / 2)
-        span += span[count / 2].start <= offset ? count / 2 : 0;
-    return span->start <= offset && offset < span->end;
-}
-
 /* Whether the column's text reaches the output unasked, as does what a pattern leaves. */
 static bool is_watched(const struct plan *plan, size_t column) {
     for (size_t i = 0; plan->roles[column] == COLUMN_ID && i < plan->ids->count; i++)
@@ -73,16 +68,15 @@ static size_t size_found(const struct search *search, const struct span *span, s
 }
 
 /* Notes what starts at `offset`, if it is the ID or a neighbour. */
-static void examine(struct search *search, const struct span *span, struct slice id,
-                    size_t offset) {
+RARE static void examine(struct search *search, const struct span *span, struct slice id,
+                         size_t offset) {
     const struct csv_chunk *chunk = search->batch->chunk;
     const char *text = search->bytes + offset;
     size_t stem = id.size - echo_open_size(id.size), last = id.size - 1;
-    if (offset < search->row->start || offset > search->row->end ||
-        id.size > search->row->end - offset || !could_stand_for(text[last], id.data[last]) ||
+    if (!could_stand_for(text[last], id.data[last]) ||
         !could_stand_for(text[stem], id.data[stem]) || (*text == '0' && *id.data != '0') ||
         !stands_alone(csv_row_text(chunk, search->row), text, id) ||
-        memcmp(text, id.data, stem) != 0 || is_replaced(search, (uint32_t)offset))
+        memcmp(text, id.data, stem) != 0)
         return;
     search->row_echoes++;
     size_t column = csv_column_at(chunk, search->row, (uint32_t)offset);
@@ -100,15 +94,6 @@ static void examine(struct search *search, const struct span *span, struct slice
     buffer_append(search->found, &echo, sizeof echo);
 }
 
-static simde__m128i equal_at(const char *bytes, simde__m128i wanted) {
-    return simde_mm_cmpeq_epi8(simde_mm_loadu_si128(bytes), wanted);
-}
-
-/* The lowest `count` bits; none if that is below 0. */
-static uint64_t bits_below(int64_t count) {
-    return (((uint64_t)(count < BLOCK) << (count & (BLOCK - 1))) - 1) & -(uint64_t)(count > 0);
-}
-
 static struct slice without_zeros(struct slice id) {
     while (id.size > 1 && id.data[0] == '0' && is_digit(id.data[1]))
         id = slice_from(id, 1);
@@ -117,53 +102,58 @@ static struct slice without_zeros(struct slice id) {
 
 /* 1001 gives #1001 away, and SO-001001 too. A short number tells too little without its prefix. */
 static struct slice telling_part(struct slice id) {
+    if (is_digit(*id.data))
+        return without_zeros(id);
     struct slice rest = id;
     while (rest.size && !is_digit(*rest.data))
         rest = slice_from(rest, 1);
     rest = without_zeros(rest);
-    if (is_digit(*id.data))
-        return rest;
+
     for (size_t i = 0; i < rest.size; i++)
         if (!is_digit(rest.data[i]))
             return id;
     return rest.size >= NUMBER_SIZE_MIN ? rest : id;
 }
 
-static void search_row(struct search *search, const struct span *span) {
-    struct slice id = telling_part(batch_id(search->batch, span));
-    const size_t start = search->row->start, end = search->row->end;
-    if (id.size == 1) {
-        for (size_t at = start; at < end && search->row_echoes < ROW_ECHOES_MAX; at++)
-            if (could_stand_for(search->bytes[at], *id.data))
-                examine(search, span, id, at);
-        return;
-    }
+/* Where a one-character ID or a neighbour may stand. */
+RARE static uint64_t sift_for_character(const char *text, char wanted) {
+    uint64_t places = 0;
+    for (int i = 0; i < MASK_BYTES; i++)
+        places |= (uint64_t)could_stand_for(text[i], wanted) << i;
+    return places;
+}
 
-    /* The last three characters that the neighbours share, or as many as there are. */
-    size_t stem = id.size - echo_open_size(id.size), count = size_min(stem, 3), skip = stem - count;
-    size_t second = count / 2, third = count - 1;
-    const simde__m128i wanted[] = {simde_mm_set1_epi8(id.data[skip]),
-                                   simde_mm_set1_epi8(id.data[skip + second]),
-                                   simde_mm_set1_epi8(id.data[skip + third])};
-    for (size_t base = start; base < end; base += BLOCK) {
-        uint64_t places = 0;
-        for (int part = 0; part < BLOCK; part += 16) {
-            const char *bytes = search->bytes + base + part;
-            simde__m128i all = simde_mm_and_si128(
-                equal_at(bytes, wanted[0]), simde_mm_and_si128(equal_at(bytes + second, wanted[1]),
-                                                               equal_at(bytes + third, wanted[2])));
-            places |= (uint64_t)(uint16_t)simde_mm_movemask_epi8(all) << part;
-        }
-        /* The ID's own place, and the next row's, would cost a wrong guess of the branch each time.
-         */
-        places &= bits_below((int64_t)(end - base)) & (bits_below((int64_t)(span->start - base)) |
-                                                       ~bits_below((int64_t)(span->end - base)));
-        for (; places && search->row_echoes < ROW_ECHOES_MAX; places &= places - 1)
-            examine(search, span, id, base + (size_t)__builtin_ctzll(places) - skip);
+/* The same for any ID, by the last three characters that its neighbours share, or fewer. */
+static uint64_t sift(const char *text, struct slice id) {
+    if (id.size >= 5) {
+        const char *shared = id.data + id.size - 5;
+        text += id.size - 5;
+        return byte_mask(text, shared[0]) & byte_mask(text + 1, shared[1]) &
+               byte_mask(text + 2, shared[2]);
+    }
+    if (id.size == 1)
+        return sift_for_character(text, *id.data);
+    return byte_mask(text, id.data[0]) &
+           (id.size == 4 ? byte_mask(text + 1, id.data[1]) : UINT64_MAX);
+}
+
+/* Between the row's spans. */
+static void search_row(struct search *search, const struct span *span) {
+    const struct slice id = telling_part(batch_id(search->batch, span));
+    size_t at = search->row->start;
+    for (const struct span *next = search->spans;; at = next++->end) {
+        size_t end = next < search->spans_end ? next->start : search->row->end;
+        for (; at + id.size <= end; at += MASK_BYTES)
+            for (uint64_t places =
+                     sift(search->bytes + at, id) & bits_below(end - id.size + 1 - at);
+                 places && search->row_echoes < ROW_ECHOES_MAX; places &= places - 1)
+                examine(search, span, id, at + lowest_bit(places));
+        if (next == search->spans_end)
+            break;
     }
 }
 
-void echoes_find(const struct batch *batch, struct buffer *found) {
+HOT_LOOP void echoes_find(const struct batch *batch, struct buffer *found) {
     struct echoes counts = {0};
     buffer_append(found, &counts, sizeof counts);
     struct search search = {batch, batch->chunk->bytes.data, found,

@@ -30,7 +30,7 @@ static bool start(struct inquiry *inquiry, rekey_error *error) {
 
 /* A short hash has no digit now and then, and a database's "(12 rows)" has. */
 static bool is_word(struct slice id) {
-    if (id.size > strlen(" row") && !is_digit(id.data[id.size - 1]) &&
+    if (memchr(id.data, ' ', id.size) && !is_digit(id.data[id.size - 1]) &&
         memmem(id.data, id.size, " row", strlen(" row")))
         return true;
     if (has_digit(id) || id_doubt(id) != ID_GOOD)

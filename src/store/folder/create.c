@@ -27,18 +27,19 @@ struct draft {
 static bool commit_pending(struct draft *draft, rekey_error *error) {
     bool ok =
         pending_commit(&draft->pending, &draft->file, &draft->root, draft->runtime->stop, error);
-    pending_free(&draft->pending);
+    pending_clear(&draft->pending);
     return ok;
 }
 
 static bool copy_mapping(void *context, const struct mapping *mapping, rekey_error *error) {
     struct draft *draft = context;
     struct mapping copy = *mapping;
-    struct address address = address_of(&copy);
+    copy.state = MAPPING_PROPOSED;
     progress_advance(draft->runtime->progress, 1);
     /* They come in order, so a larger table would gain nothing. */
-    return mapping_table_claim(&draft->pending.table, &address, error) &&
-           (pending_heap_bytes(&draft->pending) < 16 * MIB || commit_pending(draft, error));
+    struct pending *pending = &draft->pending;
+    return pending_claim(pending, NULL, &draft->root, &copy, 1, error) &&
+           ((pending->heap_bytes < 16 * MIB && !pending->full) || commit_pending(draft, error));
 }
 
 static bool copy_mappings(struct draft *draft, rekey_error *error) {
@@ -152,9 +153,10 @@ static bool create_locked(struct draft *draft, struct slice settings, rekey_erro
 bool create_mappings_file(const struct format1 *old, struct slice settings,
                           const struct store_options *options, rekey_error *error) {
     struct draft draft = {old, &options->runtime, options->uuid_source, .file.folder = -1};
+    pending_init(&draft.pending, -1);
     bool ok = lock_file(&draft, DRAFT_FILE, &draft.file.descriptor, error) &&
               create_locked(&draft, settings, error);
     unlock_file(draft.file.descriptor);
-    pending_free(&draft.pending);
+    pending_clear(&draft.pending);
     return ok;
 }

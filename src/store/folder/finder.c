@@ -29,7 +29,7 @@ enum {
     RISING_RUN = 8
 };
 
-/* A place is an offset in the arena, or 0 for none. */
+/* A place is an offset in the arena, or 0 for none. The zeros there read as an empty group. */
 typedef _Atomic uint32_t shared_place;
 
 struct cached_node {
@@ -121,21 +121,17 @@ static void index_if_dense(struct finder *finder, const struct node *leaf) {
 }
 
 /* Gives the place of what may be each address's group. Each loop asks for what the next reads. */
-static void consult_index(const struct finder *finder, const struct address_batch *batch,
-                          uint32_t *places) {
-    for (size_t i = 0; i < batch->count; i++)
-        __builtin_prefetch(bucket_of(finder, &batch->items[i]));
-    for (size_t i = 0; i < batch->count; i++) {
-        uint64_t slot = *slot_of(finder, &batch->items[i]);
-        places[i] = slot >> 32 == batch->items[i].hash ? (uint32_t)slot : 0;
+static void consult_index(const struct finder *finder, const struct address *addresses,
+                          size_t count, uint32_t *places) {
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(bucket_of(finder, &addresses[i]));
+    for (size_t i = 0; i < count; i++) {
+        uint64_t slot = *slot_of(finder, &addresses[i]);
+        places[i] = slot >> 32 == addresses[i].hash ? (uint32_t)slot : 0;
         __builtin_prefetch(finder->cache->arena + places[i]);
     }
-    for (size_t i = 0; i < batch->count; i++) {
-        const char *group = finder->cache->arena + places[i];
-        const char *uuid = group + (places[i] ? group_offset_of(group, batch->items[i].member) : 0);
-        __builtin_prefetch(uuid);
-        __builtin_prefetch(uuid + sizeof(struct uuid) - 1);
-    }
+    for (size_t i = 0; i < count; i++)
+        address_prefetch_uuid(&addresses[i], finder->cache->arena + places[i]);
 }
 
 /* ---- The tree ---- */
@@ -159,7 +155,7 @@ static bool read_spare(struct search *search, struct link link, size_t level, re
 }
 
 /* Sets `leaf` and `limit`. Under a branch that found no room, nothing is kept. */
-static bool descend(struct search *search, const struct mapping *mapping, rekey_error *error) {
+RARE static bool descend(struct search *search, const struct mapping *mapping, rekey_error *error) {
     struct finder *finder = search->finder;
     struct link link = finder->root.tree;
     shared_place *known = &finder->top;
@@ -209,16 +205,17 @@ static bool seek_group(struct search *search, const struct address *address, rek
 }
 
 /* Under the shared lock. After a failure, `*next` is the mapping that met it. */
-static bool search_all(struct search *search, struct mapping **next, rekey_error *error) {
+HOT_LOOP static bool search_all(struct search *search, struct mapping **next, rekey_error *error) {
     const struct finder *finder = search->finder;
     search->leaf = NULL;
     search->spare_level = HEIGHT_MAX;
-    struct address_batch batch;
-    while (finder->root.tree.page && address_batch_fill(&batch, next, search->end)) {
-        uint32_t places[COUNT_OF(batch.items)];
-        consult_index(finder, &batch, places);
-        for (size_t i = 0; i < batch.count; i++) {
-            const struct address *address = &batch.items[i];
+    struct address addresses[ADDRESS_BATCH];
+    for (size_t count; finder->root.tree.page &&
+                       (count = addresses_fill(addresses, ADDRESS_BATCH, next, search->end));) {
+        uint32_t places[ADDRESS_BATCH];
+        consult_index(finder, addresses, count, places);
+        for (size_t i = 0; i < count; i++) {
+            const struct address *address = &addresses[i];
             const char *group = finder->cache->arena + places[i];
             bool decided = places[i] && address_is_in(address, group) &&
                            (address_settle(address, group) || places[i] >= finder->current_from);

@@ -52,7 +52,7 @@ static uint64_t fill_node(struct queue *queue, size_t count, size_t level, struc
     for (size_t i = 0; i < count; i++) {
         node->starts[i] = (uint16_t)(head + queue->starts[i]);
         const char *entry = queue->bytes + queue->starts[i];
-        mappings += level ? entry_link(entry).mappings : members_count(group_members(entry));
+        mappings += level ? entry_link(entry).mappings : count_bits(group_members(entry));
     }
     memmove(queue->bytes, queue->bytes + size, queue->starts[queue->count] - size);
     queue->count -= count;
@@ -107,27 +107,43 @@ static bool drain(struct merge *merge, size_t level, rekey_error *error) {
     return true;
 }
 
-/* ---- The walk ---- */
+/* ---- The new groups ---- */
+
+static const char *next_group(const struct sorted_run *run) {
+    return run->bytes + run->next->offset;
+}
+
+void sorted_groups_add(struct sorted_groups *groups, struct sorted_run run) {
+    struct sorted_run *place = groups->runs + groups->count++;
+    for (; place > groups->runs && key_compare(next_group(place - 1), next_group(&run)) < 0;
+         place--)
+        *place = place[-1];
+    *place = run;
+}
+
+static void pass_group(struct sorted_groups *groups) {
+    struct sorted_run run = groups->runs[--groups->count];
+    if (++run.next == run.end)
+        return;
+    const char *ahead = run.bytes + run.next[run.end - run.next > 4 ? 4 : 0].offset;
+    __builtin_prefetch(ahead);
+    __builtin_prefetch(ahead + 63);
+    sorted_groups_add(groups, run);
+}
 
 /* The next new group, if there is one below `limit`, which may be NULL for no limit. */
 static const char *group_below(const struct merge *merge, const char *limit) {
     const struct sorted_groups *groups = merge->groups;
-    if (groups->next == groups->end)
-        return NULL;
-    const char *group = groups->bytes + groups->next->offset;
-    return !limit || key_compare(group, limit) < 0 ? group : NULL;
+    const char *group = groups->count ? next_group(&groups->runs[groups->count - 1]) : NULL;
+    return group && (!limit || key_compare(group, limit) < 0) ? group : NULL;
 }
 
+/* ---- The walk ---- */
+
 static bool take_groups_below(struct merge *merge, const char *limit, rekey_error *error) {
-    struct sorted_groups *groups = merge->groups;
-    for (const char *group; (group = group_below(merge, limit)); groups->next++) {
-        const char *ahead =
-            groups->bytes + groups->next[groups->end - groups->next > 16 ? 16 : 0].offset;
-        __builtin_prefetch(ahead);
-        __builtin_prefetch(ahead + 63);
+    for (const char *group; (group = group_below(merge, limit)); pass_group(merge->groups))
         if (!enqueue(merge, 0, group, true, error))
             return false;
-    }
     return true;
 }
 
@@ -139,11 +155,11 @@ static bool merge_group(struct merge *merge, const char *old, rekey_error *error
         return enqueue(merge, 0, old, false, error);
     if (group_members(added) & group_members(old))
         return FAIL_DAMAGED(error, "a mapping appeared without the write lock");
-    merge->groups->next++;
+    pass_group(merge->groups);
     char both[GROUP_MAX_SIZE];
     memcpy(both, old, group_size(old));
     for (uint32_t left = group_members(added); left; left &= left - 1) {
-        unsigned member = (unsigned)__builtin_ctz(left);
+        unsigned member = (unsigned)lowest_bit(left);
         group_insert(both, member, added + group_offset_of(added, member));
     }
     return enqueue(merge, 0, both, true, error);

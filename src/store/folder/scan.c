@@ -133,8 +133,7 @@ static bool count_page(const struct file *file, struct link link, size_t level, 
         if (level && kind != next)
             ok = count_page(file, entry_link(entry), level - 1, next, counts, error);
         else
-            counts[kind] +=
-                level ? entry_link(entry).mappings : members_count(group_members(entry));
+            counts[kind] += level ? entry_link(entry).mappings : count_bits(group_members(entry));
     }
     return ok;
 }

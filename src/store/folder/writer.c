@@ -45,10 +45,13 @@ struct writer {
     _Atomic enum lock_state lock_state;
     double acquired_at, claimed_at;
     struct root root; /* with the two tables, it shows every mapping while the lock is held */
-    struct pending gathering, committing;
-    uint64_t gathered, wanted, durable; /* running counts of mappings */
-    size_t syncing;                     /* callers in writer_sync() */
-    bool crowded;                       /* the last commit had several */
+    struct pending tables[2], *gathering, *committing;
+    size_t claiming; /* callers who are at the tables, without the monitor */
+    bool pausing;    /* no more may join them, since the tables are about to change */
+    bool in_commit;
+    uint64_t gathered, taken, wanted, durable; /* running counts of those callers */
+    size_t syncing;                            /* callers in writer_sync() */
+    bool crowded;                              /* the last commit had several */
     rekey_error failure;
 };
 
@@ -74,39 +77,55 @@ static bool take_lock(struct writer *writer, double deadline, struct root *root,
 /* ---- Committing ---- */
 
 static bool may_commit(const struct writer *writer) {
-    return is_holding(writer) && !writer->committing.table.group_count;
+    return is_holding(writer) && !writer->in_commit;
+}
+
+static bool has_gathered(const struct writer *writer) {
+    return writer->gathered > writer->taken;
+}
+
+/* The tables are then the caller's until it lets the monitor go. */
+static void pause_claims(struct writer *writer) {
+    writer->pausing = true;
+    while (writer->claiming)
+        monitor_wait(&writer->monitor);
+    writer->pausing = false;
+    monitor_wake_all(&writer->monitor);
 }
 
 static void commit_gathered(struct writer *writer) {
-    writer->committing = writer->gathering;
-    writer->gathering = (struct pending){0};
-    uint64_t gathered = writer->gathered;
+    writer->in_commit = true;
+    pause_claims(writer);
+    struct pending *table = writer->gathering;
+    writer->gathering = writer->committing;
+    writer->committing = table;
+    writer->taken = writer->gathered;
     struct root root = writer->root;
-    monitor_wake_all(&writer->monitor);
     monitor_unlock(&writer->monitor);
 
     rekey_error error;
-    bool ok =
-        pending_commit(&writer->committing, writer->file, &root, writer->runtime->stop, &error);
+    bool ok = pending_commit(table, writer->file, &root, writer->runtime->stop, &error);
     finder_advance(writer->finder, &root);
 
     monitor_lock(&writer->monitor);
-    pending_free(&writer->committing);
+    pause_claims(writer);
+    pending_clear(table);
     writer->root = root;
+    writer->in_commit = false;
     writer->crowded = writer->syncing > 1;
     if (ok) {
-        writer->durable = gathered;
+        writer->durable = writer->taken;
     } else {
         writer->failure = error;
-        pending_free(&writer->gathering);
+        writer->taken = writer->gathered;
+        pending_clear(writer->gathering);
     }
-    monitor_wake_all(&writer->monitor);
 }
 
 /* Whether the holder of the lock has something to do at once. */
 static bool is_urgent(const struct writer *writer) {
-    return writer->wanted > writer->durable || writer->gathering.full ||
-           writer->lock_state == LOCK_YIELDING || !writer->gathering.table.group_count;
+    return writer->wanted > writer->durable || writer->gathering->full ||
+           writer->lock_state == LOCK_YIELDING || !has_gathered(writer);
 }
 
 /* Commits if that is due, and lets the lock go once nothing is left. */
@@ -114,10 +133,9 @@ static void use_lock(struct writer *writer) {
     double now = clock_now();
     if (now - writer->acquired_at >= TURN_SECONDS && write_lock_is_wanted(writer->file->descriptor))
         writer->lock_state = LOCK_YIELDING;
-    if (writer->gathering.table.group_count &&
-        (is_urgent(writer) || now - writer->claimed_at >= IDLE_SECONDS))
+    if (has_gathered(writer) && (is_urgent(writer) || now - writer->claimed_at >= IDLE_SECONDS))
         commit_gathered(writer);
-    if (!writer->gathering.table.group_count) {
+    if (!has_gathered(writer)) {
         write_lock_release(writer->file->descriptor);
         writer->lock_state = LOCK_RELEASED;
         monitor_wake_all(&writer->monitor);
@@ -170,10 +188,9 @@ static bool is_healthy(const struct writer *writer, rekey_error *error) {
 }
 
 static bool has_room(const struct writer *writer) {
-    size_t committing = pending_heap_bytes(&writer->committing);
-    return !writer->gathering.full &&
-           (!committing ||
-            committing + pending_heap_bytes(&writer->gathering) < BOTH_TABLES_HEAP_MAX);
+    size_t committing = writer->committing->heap_bytes;
+    return !writer->pausing && !writer->gathering->full &&
+           (!committing || committing + writer->gathering->heap_bytes < BOTH_TABLES_HEAP_MAX);
 }
 
 static bool wait_for_room(struct writer *writer, rekey_error *error) {
@@ -191,24 +208,23 @@ static bool wait_for_room(struct writer *writer, rekey_error *error) {
     return false;
 }
 
-static bool gather(struct writer *writer, struct mapping *mappings, size_t count,
+/* Lets the monitor go meanwhile. The tree has been searched up to `commit`. */
+static bool gather(struct writer *writer, uint64_t commit, struct mapping *mappings, size_t count,
                    rekey_error *error) {
-    struct mapping_table *gathering = &writer->gathering.table;
-    const struct mapping_table *committing = &writer->committing.table;
-    struct address_batch batch;
-    for (struct mapping *next = mappings; address_batch_fill(&batch, &next, mappings + count);) {
-        mapping_table_prefetch(gathering, &batch);
-        mapping_table_prefetch(committing, &batch);
-        for (const struct address *address = batch.items; address < batch.items + batch.count;
-             address++) {
-            if (!(committing->group_count && mapping_table_find(committing, address)) &&
-                !mapping_table_claim(gathering, address, error))
-                return false;
-            writer->gathered += address->mapping->state == MAPPING_CREATED;
-            address->mapping->provisional = true;
-        }
-    }
-    return true;
+    struct root root = writer->root;
+    writer->claiming++;
+    writer->gathered++;
+    writer->claimed_at = clock_now();
+    monitor_unlock(&writer->monitor);
+
+    bool ok = (commit >= root.commit ||
+               finder_find(writer->finder, mappings, count, false, &commit, error)) &&
+              pending_claim(writer->gathering, writer->committing, &root, mappings, count, error);
+
+    monitor_lock(&writer->monitor);
+    if (!--writer->claiming && writer->pausing)
+        monitor_wake_all(&writer->monitor);
+    return ok;
 }
 
 static bool claim_some(struct writer *writer, uint64_t settings_revision, struct mapping *mappings,
@@ -219,19 +235,14 @@ static bool claim_some(struct writer *writer, uint64_t settings_revision, struct
         return false;
     if (mappings_all_settled(mappings, count))
         return true;
+    for (size_t i = 0; i < count; i++)
+        mappings[i].provisional |= !mapping_settled(&mappings[i]);
     if (!mappings_propose(mappings, count, writer->uuid_source, error))
         return false;
 
     monitor_lock(&writer->monitor);
-    bool ok = wait_for_room(writer, error);
-    if (ok && writer->root.revision == settings_revision) {
-        /* A commit since the first look may hold some of the keys. */
-        ok = (commit >= writer->root.commit ||
-              finder_find(writer->finder, mappings, count, false, &commit, error)) &&
-             gather(writer, mappings, count, error);
-        pending_make_room(&writer->gathering, &writer->root, writer->file->folder);
-        writer->claimed_at = clock_now();
-    }
+    bool ok = wait_for_room(writer, error) && (writer->root.revision != settings_revision ||
+                                               gather(writer, commit, mappings, count, error));
     if (may_commit(writer) && is_urgent(writer))
         pthread_cond_signal(&writer->work);
     monitor_unlock(&writer->monitor);
@@ -240,9 +251,9 @@ static bool claim_some(struct writer *writer, uint64_t settings_revision, struct
 
 bool writer_claim(struct writer *writer, uint64_t settings_revision, struct mapping *mappings,
                   size_t count, rekey_error *error) {
-    for (size_t done = 0; done < count; done += PENDING_ADDITIONS_MAX)
+    for (size_t done = 0; done < count; done += PENDING_CLAIMS_MAX)
         if (!claim_some(writer, settings_revision, mappings + done,
-                        size_min(count - done, PENDING_ADDITIONS_MAX), error))
+                        size_min(count - done, PENDING_CLAIMS_MAX), error))
             return false;
     return true;
 }
@@ -293,7 +304,11 @@ bool writer_create(const struct file *file, int denial, struct finder *finder,
                               .runtime = &options->runtime,
                               .uuid_source = options->uuid_source,
                               .monitor = MONITOR_INIT,
-                              .work = PTHREAD_COND_INITIALIZER};
+                              .work = PTHREAD_COND_INITIALIZER,
+                              .gathering = &writer->tables[0],
+                              .committing = &writer->tables[1]};
+    pending_init(writer->gathering, file->folder);
+    pending_init(writer->committing, file->folder);
     return true;
 }
 
@@ -309,6 +324,6 @@ void writer_free(struct writer *writer) {
     }
     if (is_holding(writer))
         write_lock_release(writer->file->descriptor);
-    pending_free(&writer->gathering);
+    pending_clear(writer->gathering);
     free(writer);
 }
