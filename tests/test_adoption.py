@@ -1,5 +1,7 @@
 """Bringing UUIDs into a store: crosswalks, several files, and `verify --repair`."""
 
+import os
+import random
 import shutil
 import uuid
 
@@ -109,8 +111,11 @@ def lose_the_store(rekey):
     rekey("init")
 
 
+REPAIR = "verify", "in.csv", "out.csv", *BOTH, "--repair"
+
+
 def repair(rekey, code=0):
-    return rekey("verify", "in.csv", "out.csv", *BOTH, "--repair", code=code).stderr
+    return rekey(*REPAIR, "--allow", "row-order", code=code).stderr
 
 
 def test_a_translation_gives_its_mappings_back(rekey, store):
@@ -136,7 +141,7 @@ def test_a_job_gives_back_scoped_and_embedded_ids(rekey, connect, dynalite, tabl
     connect(dynalite)
     rekey.env["REKEY_STORE"] = target.format(table)
     rekey(*dumps.INIT)
-    rekey("verify", "--job", "job.yml", "--repair")
+    rekey("verify", "--job", "job.yml", "--repair", "--allow", "row-order")
     assert mappings(rekey) == shown
 
 
@@ -166,3 +171,39 @@ def test_nothing_is_adopted_once_an_id_has_a_second_uuid(rekey):
     lose_the_store(rekey)
     rekey("translate", "-", *ORDER, "-o", "-", stdin=b"id\n2\n")
     assert "wrong UUID" in repair(rekey, code=3) and not is_known(rekey, 1)
+
+
+def test_rows_that_differ_only_in_lost_ids_are_doubted(rekey):
+    rekey("init")
+    translate(rekey, "id,cust,note\n1,7,a\n2,8,b\n3,9,a", ids=BOTH)
+    shown = mappings(rekey)
+    lose_the_store(rekey)
+    said = rekey(*REPAIR, code=1).stderr
+    assert "in.csv:4: this row differs from that on line 2" in said and not mappings(rekey)
+    repair(rekey)
+    assert mappings(rekey) == shown
+    assert rekey.report("out.csv.verify")["overruled"] == ["row-order"]
+
+
+def test_rows_are_told_apart_by_any_cell_or_known_id(rekey):
+    rekey("init")
+    translate(rekey, "id,cust,note\n1,7,a\n1,7,a\n2,8,a\n3,8,b\n", ids=BOTH)
+    shown = mappings(rekey)
+    lose_the_store(rekey)
+    rekey("import", "-", stdin=(HEADER + next(m for m in shown if "customer,7," in m)).encode())
+    rekey(*REPAIR)
+    assert mappings(rekey) == shown
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("REKEY_SHUFFLES", 12))))
+def test_no_order_of_the_rows_gives_a_wrong_mapping(rekey, seed):
+    chance = random.Random(seed)
+    rekey("init")
+    cells = ((id, chance.randint(7, 8), chance.choice("aaab")) for id in range(1, 4))
+    translate(rekey, "id,cust,note\n" + "".join("%d,%d,%s\n" % row for row in cells), ids=BOTH)
+    shown = mappings(rekey)
+    lose_the_store(rekey)
+    header, *rows = rekey.read("out.csv").splitlines(keepends=True)
+    rekey.write("out.csv", header + b"".join(chance.sample(rows, len(rows))))
+    rekey(*REPAIR, code=None)
+    assert mappings(rekey) in (shown, [])

@@ -23,6 +23,7 @@ from support.surroundings import Surroundings
 STORES = ROOT / "tests/stores"
 ORDER = "--id", "order=order_id"
 GONE_BACK = "has gone back in time"
+REPAIR = "--repair", "--allow", "row-order"  # the files here hold nothing but IDs
 
 
 @pytest.fixture(params=["folder", "table"])
@@ -45,7 +46,7 @@ def day(rekey, name, ids, *options):
 
 
 def repair(rekey, name):
-    rekey("verify", f"{name}.csv", f"{name}.out", *ORDER, "--repair")
+    rekey("verify", f"{name}.csv", f"{name}.out", *ORDER, *REPAIR)
 
 
 def status(rekey, *options):
@@ -130,7 +131,7 @@ def test_a_run_of_many_files_does_not_push_out_the_runs_before_it(rekey, backed_
     rekey("translate", "many", *ORDER, "--out-dir", "out")
     assert len(path.read_text().splitlines()) <= 100
     go_back(rekey)
-    rekey("verify", "many", "out", *ORDER, "--repair")
+    rekey("verify", "many", "out", *ORDER, *REPAIR)
     assert 'lacks order "60"' in refusal(rekey, [1])
 
 
@@ -144,7 +145,7 @@ def test_the_refusal_lasts_until_every_file_is_repaired(rekey, backed_up):
     (rekey.folder / f"many/{unnoted}.csv").rename(rekey.folder / "last.csv")
     (rekey.folder / f"out/{unnoted}.csv").rename(rekey.folder / "last.out")
     go_back(rekey)
-    rekey("verify", "many", "out", *ORDER, "--repair")
+    rekey("verify", "many", "out", *ORDER, *REPAIR)
     assert "lacks 1 of the 120 mappings" in refusal(rekey, [unnoted])
     repair(rekey, "last")
     translate(rekey, [unnoted])

@@ -233,7 +233,7 @@ def test_the_report_lists_each_overruled_doubt_once(rekey):
 def test_the_names_are_in_the_help_and_no_other_is_taken(rekey):
     stderr = refuse(rekey, "id\n1\n", "--allow", "all", code=2)
     names = re.search(r"one of (.*); not 'all'", stderr)[1].split(", ")
-    assert set(names) == {doubt.name for doubt in DOUBTS.values()} | {"doubtful-id"}
+    assert set(names) == {doubt.name for doubt in DOUBTS.values()} | {"doubtful-id", "row-order"}
     assert all(f"\n  {name} " in rekey("translate", "--help").stdout for name in names)
     rekey("verify", "in.csv", "in.csv", *ORDER, "--allow", "all", code=2)
 

@@ -14,6 +14,13 @@ static const struct check DOUBTFUL_ID_CHECK = {
     .help = "a new ID of a mixed kind is a number in other dress, a list or a UUID",
     .needs_plan = true};
 
+/* It needs both files; see commands/verify/twins.h. */
+static const struct check ROW_ORDER_CHECK = {.name = "row-order",
+                                             .help =
+                                                 "in verify --repair, rows differ only in IDs that "
+                                                 "the store lacks, so a sort would not show",
+                                             .needs_plan = true};
+
 const struct check *const CHECKS[DOUBT_COUNT] = {
     [DOUBT_NO_HEADER] = &NO_HEADER_CHECK,
     [DOUBT_DATA_ABOVE_HEADER] = &DATA_ABOVE_HEADER_CHECK,
@@ -27,6 +34,7 @@ const struct check *const CHECKS[DOUBT_COUNT] = {
     [DOUBT_LEAK] = &LEAK_CHECK,
     [DOUBT_FORGOTTEN_COLUMN] = &FORGOTTEN_COLUMN_CHECK,
     [DOUBT_DOUBTFUL_ID] = &DOUBTFUL_ID_CHECK,
+    [DOUBT_ROW_ORDER] = &ROW_ORDER_CHECK,
 };
 
 /* DOUBT_COUNT if there is none. */

@@ -3,7 +3,12 @@
 #include "base/text.h"
 #include "commands/mappings/adoption.h"
 #include "commands/verify/align.h"
+#include "commands/verify/twins.h"
 #include "rewrite/render.h"
+
+#include <inttypes.h>
+
+#define TWINS_MEMORY (8 * MIB)
 
 /* What the files of one run share. */
 struct verification {
@@ -16,7 +21,11 @@ struct file_verification {
     struct file_rewriting file;
     struct comparison comparison;
     struct alignment alignment;
+
+    /* With --repair. */
     struct adoption *adoption;
+    struct sorter *twins;
+    struct buffer blank; /* the chunk as expected, before any UUID is taken from the translation */
 };
 
 struct scratch {
@@ -89,7 +98,13 @@ static bool compare_rows(void *context, void *space, const struct csv_chunk *chu
     const struct batch *batch = &scratch->work.batch;
     const struct span *span = batch->spans.items;
     const struct csv_row *row = csv_chunk_rows(chunk), *rows_end = row + chunk->row_count;
-    for (char *expected = scratch->expected.data + row->start; row < rows_end; row++) {
+    buffer_clear(&self->blank);
+    if (self->adoption)
+        buffer_append_slice(&self->blank, buffer_slice(&scratch->expected));
+    if (!buffer_check(&self->blank, error))
+        return false;
+    for (size_t at = row->start; row < rows_end; row++) {
+        char *expected = scratch->expected.data + at;
         uint64_t line = chunk->first_line + row->line;
         size_t growth = 0; /* so far; it wraps where the row shrinks */
         for (; span < batch_spans_end(batch) && span->start <= row->end; span++) {
@@ -102,10 +117,14 @@ static bool compare_rows(void *context, void *space, const struct csv_chunk *chu
                 return false;
         }
         struct slice bytes = {expected, csv_row_bytes(chunk, row).size + growth};
+        if (self->adoption &&
+            !twins_add_row(self->twins, (struct slice){self->blank.data + at, bytes.size}, bytes,
+                           line, error))
+            return false;
         if (bytes.size &&
             !alignment_expect(&self->alignment, (struct text_row){bytes, line}, error))
             return false;
-        expected += bytes.size;
+        at += bytes.size;
     }
     return true;
 }
@@ -142,6 +161,18 @@ static bool check_row_count(const struct open_file *open, rekey_error *error) {
            rejects_judge(&open->rejects, true, error);
 }
 
+static bool check_row_order(struct file_verification *self, rekey_error *error) {
+    uint64_t lines[2] = {0};
+    return twins_find(self->twins, lines, error) &&
+           (!lines[0] ||
+            inquiry_raise(
+                &self->file.doubts.inquiries[DOUBT_ROW_ORDER], error, lines[1],
+                "this row differs from that on line %" PRIu64 " only in IDs that the store lacks. "
+                "If %s was sorted or shuffled after rekey wrote it, that cannot be seen, and they "
+                "would get each other's UUIDs for ever; use it as it was delivered",
+                lines[0], reader_name(self->comparison.translated)));
+}
+
 static bool verify_file(void *context, struct open_file *open, rekey_error *error) {
     struct verification *verification = context;
     struct file_verification self = {
@@ -150,9 +181,15 @@ static bool verify_file(void *context, struct open_file *open, rekey_error *erro
         .adoption = verification->adoption};
     struct reader *translated = NULL;
     uint64_t found_before = findings_count(verification->findings);
-    bool ok = rewriting_start_file(&self.file, error) && compare_files(&self, &translated, error) &&
+    const struct runtime *runtime = open->pool.runtime;
+    bool ok = (!self.adoption ||
+               sorter_create(runtime->work_dir, TWINS_MEMORY, runtime->stop, &self.twins, error)) &&
+              rewriting_start_file(&self.file, error) && compare_files(&self, &translated, error) &&
               comparison_report(&self.comparison, error) && check_row_count(open, error);
     open->findings = findings_count(verification->findings) > found_before;
+    ok = ok && (!self.adoption || open->findings || check_row_order(&self, error));
+    sorter_free(self.twins);
+    buffer_free(&self.blank);
     alignment_free(&self.alignment);
     comparison_free(&self.comparison);
     reader_close(translated);
@@ -177,8 +214,8 @@ static bool adopt_if_sound(struct verification *verification, rekey_error *error
         return false;
     if (sound && findings_count(verification->findings) == found_before)
         return adoption_claim(adoption, error);
-    runtime_say(run->runtime, "nothing was adopted, since the files differ in other ways or "
-                              "conflict; repair from each sound pair alone");
+    runtime_say(run->runtime, "nothing was adopted, since some files failed, differ in other ways "
+                              "or conflict; repair from each sound pair alone");
     return true;
 }
 

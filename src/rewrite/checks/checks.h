@@ -17,6 +17,7 @@ enum doubt {
     DOUBT_LEAK,
     DOUBT_FORGOTTEN_COLUMN,
     DOUBT_DOUBTFUL_ID,
+    DOUBT_ROW_ORDER,
     DOUBT_COUNT
 };
 
