@@ -6,6 +6,7 @@ import itertools
 import os
 import re
 import shutil
+import threading
 
 import pytest
 
@@ -35,9 +36,9 @@ def at_every_allocation(rekey, words, allocator, stride=STRIDE, code=0):
         fault = Fault("alloc", number, "fail", allocator)
         result = rekey.finish(start_under(rekey, fault, (rekey.program, *words)), None)
         struck = dict(logged_calls(rekey)).get("struck")
-        # libcurl 7.88 itself can crash, which is as safe as a kill.
-        may_be = (code, 1) if struck else (code,)
-        assert result.returncode in may_be or allocator == "libcurl", (number, result.stderr)
+        # libcurl 7.88 and jansson 2.14 can themselves crash, which is as safe as a kill.
+        crashed = result.returncode < 0 and allocator in ("libcurl", "jansson")
+        assert result.returncode in (code, 1) or crashed, (number, result.stderr)
         yield result
         if not struck:
             assert result.returncode == code and number > 1
@@ -105,25 +106,30 @@ def steady(text):
 
 
 class Recording:
-    """A hook that passes on the requests of one run, and gives later runs the same replies."""
+    """A hook that passes on the requests of one run. A later run gets the reply that followed the
+    writes that it has made so far."""
 
     def __init__(self):
         self.replies = collections.defaultdict(list)
-        self.seen = collections.Counter()
+        self.writes = frozenset()
         self.is_complete = False
+        self.lock = threading.Lock()
 
     def __call__(self, call):
         key = call.operation, steady(call.body.decode())
-        if not self.is_complete:
-            self.replies[key].append(call.forward())
-        self.seen[key] += 1
+        with self.lock:
+            before = self.writes
+            self.writes |= set() if call.operation.startswith(READS) else {key}
+            if not self.is_complete:
+                self.replies[key].append((before, call.forward()))
         if key not in self.replies:
             return call.forward() if call.operation.startswith(READS) else Reply.of({})
-        return self.replies[key][: self.seen[key]][-1]
+        (_, first), *later = self.replies[key]
+        return [first, *(reply for writes, reply in later if writes <= before)][-1]
 
     def take_writes(self):
-        seen, self.seen, self.is_complete = self.seen, collections.Counter(), True
-        return {key for key in seen if not key[0].startswith(READS)}
+        writes, self.writes, self.is_complete = self.writes, frozenset(), True
+        return writes
 
 
 def check_against_a_sound_run(rekey, proxy, words, allocator, code=0):

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "aws/client.h"
+#include "aws/refusal.h"
 #include "aws/request.h"
-#include "aws/retry_reason.h"
 
 /* A chain of requests, one after another, such as a put and then a read of the winner. */
 struct aws_task;

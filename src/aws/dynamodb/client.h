@@ -3,7 +3,7 @@
  * any request more than once. */
 #pragma once
 
-#include "aws/retry_reason.h"
+#include "aws/refusal.h"
 #include "base/histogram.h"
 #include "base/runtime.h"
 #include "base/slice.h"

@@ -13,10 +13,6 @@
 #define NO_BACKUPS_YET "ContinuousBackupsUnavailableException"
 #define NOT_EMULATED "UnknownOperationException"
 
-static bool refused_as(const struct dynamodb_reply *reply, const char *name) {
-    return reply->refusal && strcmp(reply->refusal, name) == 0;
-}
-
 static json_t *just_the_name(const struct dynamodb *client) {
     return json_pack("{ss}", "TableName", dynamodb_table(client));
 }
@@ -132,9 +128,9 @@ static bool create(struct dynamodb *client, const struct table_shape *shape, boo
 /* ---- Protecting ---- */
 
 static const char *until_ready(const struct dynamodb_reply *reply) {
-    return refused_as(reply, IN_USE)           ? "the table is busy"
-           : refused_as(reply, NO_BACKUPS_YET) ? "backups are not available yet"
-                                               : NULL;
+    return refused_as(reply->refusal, IN_USE)           ? "the table is busy"
+           : refused_as(reply->refusal, NO_BACKUPS_YET) ? "backups are not available yet"
+                                                        : NULL;
 }
 
 static bool enable_recovery(struct dynamodb *client, rekey_error *error) {

@@ -39,10 +39,12 @@ static bool ask_for_page(const struct scanning *scanning, struct dynamodb_task *
     const struct table_scan *scan = scanning->scan;
     double units = units_per_page(scanning);
     json_int_t limit = scan->only_a_few ? 1 : (json_int_t)ceil(units * scanning->items_per_unit);
-    json_t *body = json_pack(
-        "{ss sb si si ss ss* sO*}", "TableName", dynamodb_table(scanning->client), "ConsistentRead",
-        1, "Segment", (int)task->index, "TotalSegments", SEGMENTS, "ReturnConsumedCapacity",
-        "TOTAL", "ProjectionExpression", scan->projection, "ExclusiveStartKey", after);
+    json_t *body =
+        json_pack("{ss sb si si ss sO*}", "TableName", dynamodb_table(scanning->client),
+                  "ConsistentRead", 1, "Segment", (int)task->index, "TotalSegments", SEGMENTS,
+                  "ReturnConsumedCapacity", "TOTAL", "ExclusiveStartKey", after);
+    if (scan->projection)
+        body = json_with_member(body, "ProjectionExpression", json_string(scan->projection));
     if (limit)
         body = json_with_member(body, "Limit", json_integer(limit));
     if (scan->escaped_name)

@@ -75,7 +75,7 @@ static bool take_reply(void *context, struct aws_task *task, const struct aws_re
     struct call *call = context;
     const json_t *result = call->result ? xml_child(reply->document, call->result) : NULL;
     if (call->result && !result && !reply->refusal) {
-        aws_retry(task, RETRY_CONFLICT, "the reply is not S3's (check the endpoint)");
+        aws_retry(task, RETRY_CONFLICT, NOT_S3);
         return true;
     }
     *call->reply =
@@ -116,7 +116,7 @@ bool s3_call(struct s3_target target, struct aws_request request, const char *re
     for (int redirects = 0;; redirects++) {
         if (!call_once(target, request, (struct call){result, reply}, error))
             return false;
-        if (!reply->refusal || strcmp(reply->refusal, S3_WRONG_REGION) != 0)
+        if (!refused_as(reply->refusal, S3_WRONG_REGION))
             return true;
         if (!learn_region(target, reply, redirects < REDIRECTS_MAX, error))
             return false;

@@ -2,9 +2,12 @@
  * bucket's region from S3. Thread-safe. */
 #pragma once
 
+#include "aws/refusal.h"
 #include "aws/request.h"
 #include "aws/s3/address.h"
 #include "aws/session.h"
+
+#define NOT_S3 "the reply is not S3's (check the endpoint)"
 
 /* Set the mutex, and start the rest from zeros. */
 struct s3_client {

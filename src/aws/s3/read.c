@@ -5,8 +5,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#define NOT_S3 "the reply is not S3's (check the endpoint)"
-
 bool s3_etag_parse(const char *text, struct s3_etag *etag, rekey_error *error) {
     text = !text ? "" : text + (*text == '"');
     struct slice bare = {text, strcspn(text, "\"<>&")};
@@ -16,10 +14,6 @@ bool s3_etag_parse(const char *text, struct s3_etag *etag, rekey_error *error) {
 }
 
 /* ---- Objects ---- */
-
-static bool is_refusal(const struct s3_reply *reply, const char *name) {
-    return reply->refusal && strcmp(reply->refusal, name) == 0;
-}
 
 /* HEAD would do for describing, but its errors have no body, and so no name. */
 static bool get(struct s3_target target, struct aws_request request, uint64_t offset, size_t size,
@@ -33,7 +27,7 @@ static bool get(struct s3_target target, struct aws_request request, uint64_t of
     request.tolerated[3] = "InvalidRange";
     if (!s3_call(target, request, NULL, reply, error))
         return false;
-    if (offset || !is_refusal(reply, "InvalidRange"))
+    if (offset || !refused_as(reply->refusal, "InvalidRange"))
         return true;
     s3_reply_free(reply);
     request.headers[1].value = request.tolerated[3] = NULL; /* an empty object has no range */

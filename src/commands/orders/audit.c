@@ -145,9 +145,9 @@ bool audit_sets(struct run *run, const struct input_set *sets, size_t count, rek
     uint64_t unprotected = auditing.counts[AUDIT_WITHOUT_OWNER];
     if (ok && unprotected)
         runtime_remark(run->runtime,
-                       "%s order%s could be stored again under another user; --repair adds the "
+                       "%s could be stored again under another user; --repair adds the "
                        "owner items that prevent it",
-                       grouped(unprotected).text, plural(unprotected));
+                       counted(unprotected, "order").text);
     stream_close(auditing.output);
     tally_free(&auditing.tally);
     sorter_free(auditing.by_order);

@@ -18,14 +18,14 @@ bool auditing_wait_until(const struct auditing *auditing, double moment, rekey_e
 }
 
 bool auditing_print(struct auditing *auditing, rekey_error *error, const char *format, ...) {
-    char line[LINE_MAX_BYTES], escaped[4 * LINE_MAX_BYTES];
+    char line[LINE_MAX_BYTES], safe[4 * LINE_MAX_BYTES];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
-    text_escape(slice_of(line), escaped, sizeof escaped);
+    text_escape(slice_of(line), safe, sizeof safe);
     pthread_mutex_lock(&auditing->mutex);
-    bool ok = stream_write(auditing->output, slice_of(escaped), error) &&
+    bool ok = stream_write(auditing->output, slice_of(safe), error) &&
               stream_write(auditing->output, SLICE("\n"), error);
     pthread_mutex_unlock(&auditing->mutex);
     return ok;

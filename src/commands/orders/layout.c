@@ -137,7 +137,20 @@ json_t *number_attribute(int64_t number) {
     return json_pack("{so}", "N", json_sprintf("%" PRId64, number));
 }
 
+/* DynamoDB counts 3 bytes for a map or a list, and 1 for each member. */
+static size_t size_bound(json_t *value) {
+    size_t size = json_is_string(value) ? json_string_length(value) : 3;
+    for (size_t i = 0; i < json_array_size(value); i++)
+        size += 1 + size_bound(json_array_get(value, i));
+    const char *name;
+    json_t *member;
+    json_object_foreach(value, name, member) {
+        size += 1 + strlen(name) + size_bound(member);
+    }
+    return size;
+}
+
 size_t item_size_bound(const json_t *item) {
-    size_t size = json_dumpb(item, NULL, 0, JSON_COMPACT);
-    return size ? size_min(size, ITEM_MAX_BYTES) : ITEM_MAX_BYTES;
+    return size_min(size_bound((json_t *)item),
+                    ITEM_MAX_BYTES); /* jansson's iterators lack const */
 }

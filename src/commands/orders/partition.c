@@ -3,12 +3,13 @@
 struct dynamodb_message partition_request(const struct dynamodb *client,
                                           struct partition_query query, json_t *after) {
     json_t *body =
-        json_pack("{ss ss s{so s{ss} s{ss}} sb sb ss ss* sO*}", "TableName", dynamodb_table(client),
+        json_pack("{ss ss s{so s{ss} s{ss}} sb sb ss sO*}", "TableName", dynamodb_table(client),
                   "KeyConditionExpression", "pk = :user AND sk BETWEEN :first AND :last",
                   "ExpressionAttributeValues", ":user", string_attribute(query.user), ":first", "S",
                   ORDER_PREFIX, ":last", "S", USER_KEY, "ConsistentRead", 1, "ScanIndexForward", 0,
-                  "ReturnConsumedCapacity", "TOTAL", "ProjectionExpression", query.projection,
-                  "ExclusiveStartKey", after);
+                  "ReturnConsumedCapacity", "TOTAL", "ExclusiveStartKey", after);
+    if (query.projection)
+        body = json_with_member(body, "ProjectionExpression", json_string(query.projection));
     if (query.most_orders) /* and the user */
         body = json_with_member(body, "Limit", json_integer((json_int_t)query.most_orders + 1));
     return (struct dynamodb_message){"Query", body, .read_units = 1};

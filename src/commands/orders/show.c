@@ -5,6 +5,7 @@
 #include "commands/orders/partition.h"
 #include "io/stream.h"
 
+#include <errno.h>
 #include <float.h>
 #include <unistr.h>
 
@@ -13,8 +14,8 @@
 /* DynamoDB has 38 digits. A number that a double could not hold stays a string. */
 static json_t *plain_number(json_t *text) {
     bool exact = json_is_string(text) && json_string_length(text) <= DBL_DIG;
-    json_t *number = exact ? json_loads(json_string_value(text), JSON_DECODE_ANY, NULL) : NULL;
-    return number ? number : json_incref(text);
+    json_t *number = exact ? json_parse(slice_of(json_string_value(text)), JSON_DECODE_ANY) : NULL;
+    return number || (exact && errno == ENOMEM) ? number : json_incref(text);
 }
 
 static json_t *plain_list(json_t *list, json_t *(*convert)(json_t *)) {
