@@ -14,6 +14,10 @@ PRINTF_LIKE(2) void error_set_errno(rekey_error *error, const char *format, ...)
 /* Puts a place, such as "orders.csv:12: ", before the message. */
 PRINTF_LIKE(2) void error_prefix(rekey_error *error, const char *format, ...);
 
+/* The same for a place that is at fault, and so not for an interruption. */
+#define error_blame(error, ...) \
+    ((error)->status == REKEY_INTERRUPTED ? (void)0 : error_prefix(error, __VA_ARGS__))
+
 /* Fails with `kept` if that holds a failure, such as another thread's. */
 MUST_USE static inline bool error_check_kept(const rekey_error *kept, rekey_error *error) {
     if (kept->status)

@@ -18,8 +18,7 @@ static bool fail_at(const struct chunker *chunker, const struct csv_chunk *chunk
                     rekey_error *error) {
     uint64_t line =
         chunker->line + count_line_ends(slice_head(buffer_slice(&chunk->bytes), offset));
-    if (error->status != REKEY_INTERRUPTED)
-        error_prefix(error, "%s:%" PRIu64 ": ", chunker->name, line);
+    error_blame(error, "%s:%" PRIu64 ": ", chunker->name, line);
     return false;
 }
 

@@ -48,7 +48,7 @@ static inline struct slice cursor_bytes(const struct cursor *cursor) {
 }
 
 static inline uint64_t cursor_line(const struct cursor *cursor) {
-    return cursor->chunk->first_line + cursor->row->line;
+    return csv_row_line(cursor->chunk, cursor->row);
 }
 
 static inline bool cursor_is_on_last_row(const struct cursor *cursor) {

@@ -48,7 +48,7 @@ static bool read_candidate(struct search *search, const struct csv_row *row, rek
     const struct csv_chunk *chunk = &search->chunk;
     struct csv_header *header = &search->candidate;
     header->delimiter = search->chunker->delimiter;
-    header->line = chunk->first_line + row->line;
+    header->line = csv_row_line(chunk, row);
     header->column_count = csv_cell_count(chunk, row);
     buffer_clear(&header->name_text);
     vector_clear(&header->name_ends);
@@ -110,7 +110,7 @@ static bool try_delimiter(struct search *search, char delimiter, rekey_error *er
                 search->fault = *error;
             return search->chunker->malformed;
         }
-        if (!row || (is_found(search) && search->chunk.first_line + row->line > search->best->line))
+        if (!row || (is_found(search) && csv_row_line(&search->chunk, row) > search->best->line))
             break;
         if (!row_is_filler(csv_row_text(&search->chunk, row), delimiter) &&
             !consider(search, row, error))

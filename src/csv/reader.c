@@ -71,8 +71,7 @@ bool reader_is_shorter_than(struct reader *reader, size_t size) {
 }
 
 bool reader_blame(const struct reader *reader, rekey_error *error) {
-    if (error->status != REKEY_INTERRUPTED)
-        error_prefix(error, "%s: ", reader_name(reader));
+    error_blame(error, "%s: ", reader_name(reader));
     return false;
 }
 
@@ -99,9 +98,9 @@ static bool find_footer(struct reader *reader, size_t row_count, rekey_error *er
     while (!chunk.last && (ok = reader_next(reader, SEQUENTIAL_CHUNK, &chunk, error))) {
         const struct csv_row *row = csv_chunk_rows(&chunk), *end = row + chunk.row_count;
         for (; row < end; row++)
-            if (chunk.first_line + row->line > reader->layout.header.line &&
+            if (csv_row_line(&chunk, row) > reader->layout.header.line &&
                 !row_is_blank(csv_row_text(&chunk, row), reader->layout.header.delimiter))
-                last_lines[seen++ % row_count] = chunk.first_line + row->line;
+                last_lines[seen++ % row_count] = csv_row_line(&chunk, row);
     }
     if (seen)
         reader->layout.footer_line = last_lines[seen < row_count ? 0 : seen % row_count];
@@ -120,7 +119,7 @@ static void measure_row(const struct layout *layout, const struct csv_chunk *chu
                         const struct csv_row *row, struct widths *widths) {
     const struct csv_header *header = &layout->header;
     struct slice text = csv_row_text(chunk, row);
-    uint64_t line = chunk->first_line + row->line;
+    uint64_t line = csv_row_line(chunk, row);
     if (line <= header->line || line >= layout->footer_line ||
         row_is_filler(text, header->delimiter) ||
         names_are_alike(text, buffer_slice(&header->bytes)))

@@ -67,6 +67,11 @@ static inline bool chunk_has_mark(const struct csv_chunk *chunk) {
     return csv_chunk_rows(chunk)->start > 0;
 }
 
+/* In the file, where it starts. */
+static inline uint64_t csv_row_line(const struct csv_chunk *chunk, const struct csv_row *row) {
+    return chunk->first_line + row->line;
+}
+
 /* With its line end. */
 static inline struct slice csv_row_bytes(const struct csv_chunk *chunk, const struct csv_row *row) {
     return (struct slice){chunk->bytes.data + row->start, row[1].start - row->start};

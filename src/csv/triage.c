@@ -14,7 +14,7 @@ void triage_clear(struct triage *triage) {
 
 void triage_reject(struct triage *triage, const struct csv_chunk *chunk, const struct csv_row *row,
                    const char *cause) {
-    vector_push(&triage->bad_rows, {chunk->first_line + row->line, csv_row_bytes(chunk, row), cause,
+    vector_push(&triage->bad_rows, {csv_row_line(chunk, row), csv_row_bytes(chunk, row), cause,
                                     triage->reasons_used, triage->reasons.size});
     triage->reasons_used = triage->reasons.size;
     triage->counts.rejected++;

@@ -68,22 +68,20 @@ bool plan_make(struct plan *plan, struct reader *reader, const struct id_columns
 
 json_t *plan_json(const struct plan *plan) {
     json_t *ids = json_object(), *kept = json_array(), *dropped = json_array();
-    bool ok = true;
     for (size_t number = 0; number < plan->layout->header.column_count; number++) {
         enum column_role role = plan->roles[number];
         if (role == COLUMN_COPIED)
             continue;
         struct short_text name = shown(header_name(&plan->layout->header, number));
         const struct id_column *id = plan_column(plan, number).id;
-        ok &= (id ? json_object_set_new(ids, name.text, json_string(id->kind->name))
-                  : json_array_append_new(role == COLUMN_KEPT ? kept : dropped,
-                                          json_string(name.text))) == 0;
+        if (id)
+            ids = json_with_member(ids, name.text, json_string(id->kind->name));
+        else if (role == COLUMN_KEPT)
+            kept = json_with_item(kept, json_string(name.text));
+        else
+            dropped = json_with_item(dropped, json_string(name.text));
     }
-    json_t *columns = json_pack("{so so so}", "ids", ids, "dropped", dropped, "kept", kept);
-    if (ok)
-        return columns;
-    json_decref(columns);
-    return NULL;
+    return json_pack("{so so so}", "ids", ids, "dropped", dropped, "kept", kept);
 }
 
 void plan_free(struct plan *plan) {

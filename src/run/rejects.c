@@ -85,17 +85,15 @@ bool rejects_judge(const struct rejects *rejects, bool complete, rekey_error *er
                     (percent > 0 && (double)bad * 100 > percent * (double)(bad + good));
     struct expected_rows expected = rejects->file->options->expected_rows;
     if (complete && expected.given && expected.count != bad + good)
-        return FAIL(error, "%s: it has %s row%s, and not the %s of --expect-rows; is it cut off?",
-                    rejects->name, grouped(bad + good).text, plural(bad + good),
-                    grouped(expected.count).text);
+        return FAIL(error, "%s: it has %s, and not the %s of --expect-rows; is it cut off?",
+                    rejects->name, counted(bad + good, "row").text, grouped(expected.count).text);
     if (!bad || (good && !too_many))
         return true;
     struct work_files files = files_of(rejects);
     struct path log;
     return work_files_path(&files, 1, WORK_PLAIN, 0, &log, error) &&
-           FAIL(error, "%s: %s%s bad row%s%s (see %s); %s", rejects->name,
-                complete ? "" : "at least ", grouped(bad).text, plural(bad),
-                good ? "" : " and no good one", log.text,
+           FAIL(error, "%s: %s%s%s (see %s); %s", rejects->name, complete ? "" : "at least ",
+                counted(bad, "bad row").text, good ? "" : " and no good one", log.text,
                 good ? "mend the file, or set such rows aside with a higher --max-rejects"
                      : "check the file and the options");
 }

@@ -32,8 +32,8 @@ struct rekey_store {
 };
 
 static bool checked(const struct rekey_store *store, bool ok, rekey_error *error) {
-    if (!ok && error->status != REKEY_INTERRUPTED)
-        error_prefix(error, "store %s: ", store->location);
+    if (!ok)
+        error_blame(error, "store %s: ", store->location);
     return ok;
 }
 

@@ -22,7 +22,7 @@ static bool fill_from_chunk(struct batch_of_questions *batch, const struct csv_c
             return FAIL(error,
                         "stdin:%" PRIu64
                         ": a quote opens here and closes on a later line; give one ID a line",
-                        chunk->first_line + row->line);
+                        csv_row_line(chunk, row));
         if (!row->text_after_quote && !cell_decode(&batch->decoder, text, &text, error))
             return false;
         vector_push(&batch->slices, arena_copy(&batch->text, text));

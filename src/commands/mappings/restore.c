@@ -27,8 +27,8 @@ static bool read_source(void *source, struct buffer *bytes, size_t size, rekey_e
 }
 
 static bool blame_file(const struct restore *restore, bool ok, rekey_error *error) {
-    if (!ok && error->status != REKEY_INTERRUPTED)
-        error_prefix(error, "%s: ", location_label(restore->file->input));
+    if (!ok)
+        error_blame(error, "%s: ", location_label(restore->file->input));
     return ok;
 }
 

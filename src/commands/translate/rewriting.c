@@ -1,5 +1,6 @@
 #include "commands/translate/rewriting.h"
 
+#include "base/json.h"
 #include "commands/overruled.h"
 #include "rewrite/find.h"
 
@@ -153,10 +154,7 @@ static bool report_counts(const struct rewriting *rewriting, const struct file_g
             json_t *entry =
                 json_pack("{sI sI sI}", "translated", (json_int_t)counts.translated, "missing",
                           (json_int_t)counts.missing, "created", (json_int_t)counts.created);
-            if (json_object_set_new(section, id->kind->name, entry) != 0) {
-                json_decref(section);
-                return FAIL_MEMORY(error);
-            }
+            section = json_with_member(section, id->kind->name, entry);
         }
     }
     return run_add_section(rewriting->run, "ids", section, error);

@@ -52,18 +52,10 @@ static json_t *bytes_json(struct slice bytes) {
     return string;
 }
 
-/* Consumes both. */
-static json_t *appended(json_t *list, json_t *value) {
-    if (json_array_append_new(list, value) == 0)
-        return list;
-    json_decref(list);
-    return NULL;
-}
-
 static json_t *words_json(struct words words) {
     json_t *list = json_array();
     for (size_t i = 0; i < words.count; i++)
-        list = appended(list, bytes_json(slice_of(words.items[i])));
+        list = json_with_item(list, bytes_json(slice_of(words.items[i])));
     return list;
 }
 
@@ -82,7 +74,7 @@ static bool add_head(struct set_aside_writer *writer, rekey_error *error) {
         return false;
     json_t *names = json_array();
     for (size_t column = 0; column < header->column_count; column++)
-        names = appended(names, bytes_json(header_name(header, column)));
+        names = json_with_item(names, bytes_json(header_name(header, column)));
     json_t *head = json_pack(
         "{so so ss si sb sb sI so so so so so}", "input", bytes_json(slice_of(layout->name)),
         "store", bytes_json(slice_of(folder ? resolved.text : store)), "identity",
@@ -168,21 +160,22 @@ static bool restore_bytes(json_t *value) {
     return ok;
 }
 
-static const char *text_of(const json_t *value) {
-    return json_is_string(value) ? json_string_value(value) : "";
+static const char *text_at(const json_t *list, size_t index) {
+    const char *text = json_string_value(json_array_get(list, index));
+    return text ? text : "";
 }
 
 static struct words words_from(const json_t *list, const char *room[ID_COLUMNS_MAX]) {
     struct words words = {room, size_min(json_array_size(list), ID_COLUMNS_MAX)};
     for (size_t i = 0; i < words.count; i++)
-        room[i] = text_of(json_array_get(list, i));
+        room[i] = text_at(list, i);
     return words;
 }
 
 size_t set_aside_column(const struct set_aside_note *note, const char *name) {
     size_t alike = NO_COLUMN;
     for (size_t column = 0; column < json_array_size(note->column_names); column++) {
-        const char *own = text_of(json_array_get(note->column_names, column));
+        const char *own = text_at(note->column_names, column);
         if (strcmp(own, name) == 0)
             return column;
         if (names_are_alike(slice_of(own), slice_of(name)))
@@ -232,9 +225,8 @@ static bool visit_note(struct path *path, set_aside_visitor *visit, void *contex
         .path = path->text,
         .target = strtoull(path_name(path->text), NULL, 16),
         .header_digest = (uint64_t)json_integer_value(json_object_get(head, "header_digest")),
-        .input = text_of(json_object_get(head, "input")),
-        .store = {text_of(json_object_get(head, "store")),
-                  .expect_identity = text_of(json_object_get(head, "identity"))},
+        .input = text_in(head, "input"),
+        .store = {text_in(head, "store"), .expect_identity = text_in(head, "identity")},
         .delimiter = (char)json_integer_value(json_object_get(head, "delimiter")),
         .quoting = {.no_quotes = json_is_true(json_object_get(head, "no-quotes")),
                     .backslash = json_is_true(json_object_get(head, "backslash"))},

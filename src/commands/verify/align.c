@@ -68,7 +68,7 @@ static bool read_on(struct alignment *alignment, rekey_error *error) {
 static struct text_row row_in_chunk(const struct alignment *alignment) {
     const struct csv_chunk *chunk = &alignment->chunk;
     const struct csv_row *row = csv_chunk_rows(chunk) + alignment->next_row;
-    return (struct text_row){csv_row_bytes(chunk, row), chunk->first_line + row->line};
+    return (struct text_row){csv_row_bytes(chunk, row), csv_row_line(chunk, row)};
 }
 
 static bool fill_actual(struct alignment *alignment, rekey_error *error) {

@@ -105,7 +105,7 @@ static bool compare_rows(void *context, void *space, const struct csv_chunk *chu
         return false;
     for (size_t at = row->start; row < rows_end; row++) {
         char *expected = scratch->expected.data + at;
-        uint64_t line = chunk->first_line + row->line;
+        uint64_t line = csv_row_line(chunk, row);
         size_t growth = 0; /* so far; it wraps where the row shrinks */
         for (; span < batch_spans_end(batch) && span->start <= row->end; span++) {
             size_t size = span_rendered_size(span),

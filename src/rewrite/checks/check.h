@@ -67,10 +67,6 @@ static inline struct short_text column_shown(const struct subject *subject, size
     return shown(header_name(&subject->layout->header, column));
 }
 
-static inline uint64_t exhibit_line(const struct exhibit *exhibit, const struct csv_row *row) {
-    return exhibit->chunk->first_line + row->line;
-}
-
 bool subject_has_pattern(const struct subject *subject, size_t index);
 
 /* The kind of the `index`th ID column's cells. It takes any text where there is none to go by. */

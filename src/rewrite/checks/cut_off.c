@@ -37,7 +37,7 @@ static struct slice last_cell(const struct layout *layout, const struct exhibit 
                               const struct csv_row *row) {
     struct slice text = csv_row_text(exhibit->chunk, row);
     const char *delimiter = memrchr(text.data, layout->header.delimiter, text.size);
-    uint64_t line = exhibit_line(exhibit, row);
+    uint64_t line = csv_row_line(exhibit->chunk, row);
     if (line <= layout->header.line || line >= layout->footer_line)
         return SLICE("");
     return delimiter ? slice_between(delimiter + 1, text.data + text.size) : text;
@@ -82,12 +82,12 @@ static bool admit(struct inquiry *inquiry, const struct exhibit *exhibit, rekey_
     const struct csv_row *row = csv_chunk_rows(chunk) + chunk->row_count - 1;
     struct slice cell = last_cell(inquiry->subject->layout, exhibit, row);
     if (chunk->file_size % BLOCK_BYTES == 0)
-        return inquiry_raise(inquiry, error, exhibit_line(exhibit, row),
+        return inquiry_raise(inquiry, error, csv_row_line(exhibit->chunk, row),
                              "the file seems to be cut off: it has no final line end, and its size "
                              "is a multiple of 4,096 bytes; fetch it again");
     if (state->above.count >= IDS_MIN && cell.size < state->above.shortest &&
         !cell_is_quoted(cell) && is_id(state, cell))
-        return inquiry_raise(inquiry, error, exhibit_line(exhibit, row),
+        return inquiry_raise(inquiry, error, csv_row_line(exhibit->chunk, row),
                              "the file seems to be cut off: it has no final line end, and its last "
                              "ID, %s, is shorter than all above it; fetch it again",
                              quoted(cell).text);

@@ -16,9 +16,9 @@ static bool has_uuid(const struct subject *subject, const struct csv_chunk *chun
 static bool inspect(struct inquiry *inquiry, const struct exhibit *exhibit, rekey_error *error) {
     const struct csv_row *rows = csv_chunk_rows(exhibit->chunk);
     for (size_t i = exhibit->chunk->row_count;
-         i-- && exhibit_line(exhibit, rows + i) >= inquiry->subject->layout->footer_line;)
+         i-- && csv_row_line(exhibit->chunk, rows + i) >= inquiry->subject->layout->footer_line;)
         if (has_uuid(inquiry->subject, exhibit->chunk, rows + i))
-            return inquiry_raise(inquiry, error, exhibit_line(exhibit, rows + i),
+            return inquiry_raise(inquiry, error, csv_row_line(exhibit->chunk, rows + i),
                                  "this row has a UUID in an ID column, but would be left out as a "
                                  "footer; a translation has none, so give no --skip-footer");
     return true;

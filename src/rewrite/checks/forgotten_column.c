@@ -158,7 +158,8 @@ static bool admit(struct inquiry *inquiry, const struct exhibit *exhibit, rekey_
             continue;
         suspect->values += sighting.place == IN_SUSPECT;
         if ((*places |= sighting.place) == (IN_ID_COLUMN | IN_SUSPECT) && !suspect->found++)
-            suspect->line = exhibit_line(exhibit, csv_chunk_rows(exhibit->chunk) + sighting.row);
+            suspect->line =
+                csv_row_line(exhibit->chunk, csv_chunk_rows(exhibit->chunk) + sighting.row);
         if (suspect->found >= FOUND_MIN && 10 * suspect->found >= suspect->values)
             return raise_about(inquiry, suspect, suspect->line, error);
     }

@@ -114,7 +114,7 @@ static bool admit(struct inquiry *inquiry, const struct exhibit *exhibit, rekey_
     for (const struct echo *echo = found->items; echo < found->items + found->count; echo++) {
         struct evidence *evidence = &state->evidence[echo->column * id_count + echo->id_index];
         weigh(state, evidence, *echo,
-              exhibit_line(exhibit, csv_chunk_rows(exhibit->chunk) + echo->row));
+              csv_row_line(exhibit->chunk, csv_chunk_rows(exhibit->chunk) + echo->row));
         leaks |= evidence->leaks;
     }
     for (size_t i = 0; i < id_count; i++)

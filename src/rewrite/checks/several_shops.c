@@ -99,7 +99,8 @@ static bool admit(struct inquiry *inquiry, const struct exhibit *exhibit, rekey_
         uint64_t *shop = sample_value(&state->shops, pairing.order);
         if (shop && *shop && *shop != pairing.shop)
             return inquiry_raise(
-                inquiry, error, exhibit_line(exhibit, csv_chunk_rows(exhibit->chunk) + pairing.row),
+                inquiry, error,
+                csv_row_line(exhibit->chunk, csv_chunk_rows(exhibit->chunk) + pairing.row),
                 "this order's ID has stood beside another '%s' above, and both would get one UUID; "
                 "if each numbers its own orders, declare a kind for them with rekey init --kind "
                 "NAME:RULE --scoped NAME, and add --scope NAME=COLUMN",

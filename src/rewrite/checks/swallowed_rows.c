@@ -57,7 +57,7 @@ static bool inspect(struct inquiry *inquiry, const struct exhibit *exhibit, reke
             ok = count_rows(inquiry->subject, csv_row_bytes(chunk, row), &lines, &count, error);
     csv_chunk_free(&lines);
     return ok && (count < 2 ||
-                  inquiry_raise(inquiry, error, exhibit_line(exhibit, row - 1),
+                  inquiry_raise(inquiry, error, csv_row_line(exhibit->chunk, row - 1),
                                 "a quote here makes one row of %zu lines that each look like a "
                                 "whole row, and their IDs would not be read; if quotes are only "
                                 "text in this file, add --no-quotes",

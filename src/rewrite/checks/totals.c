@@ -54,7 +54,7 @@ static bool inspect(struct inquiry *inquiry, const struct exhibit *exhibit, reke
         tally->words += word;
         tally->last_words = word ? tally->last_words + 1 : 0;
         if (word && tally->words <= ROWS_MAX)
-            tally->word_line = exhibit_line(exhibit, batch_row_of(batch, span));
+            tally->word_line = csv_row_line(exhibit->chunk, batch_row_of(batch, span));
     }
     buffer_append(exhibit->notes, tallies, inquiry->subject->id_count * sizeof *tallies);
     return true;
@@ -74,7 +74,7 @@ static bool admit(struct inquiry *inquiry, const struct exhibit *exhibit, rekey_
     while (span > batch->spans.items && span[-1].type == SPAN_REMOVED)
         span--;
     if (span > batch->spans.items)
-        state->last_line = exhibit_line(exhibit, batch_row_of(batch, span - 1));
+        state->last_line = csv_row_line(exhibit->chunk, batch_row_of(batch, span - 1));
 
     for (size_t i = 0; i < subject->id_count; i++) {
         struct tally *tally = &state->tallies[i], more = ((notes *)exhibit->notes)->items[i];

@@ -32,7 +32,7 @@ static bool inspect(struct inquiry *inquiry, const struct exhibit *exhibit, reke
         if (span->type == SPAN_ID && span->is_part &&
             is_within_uuid(buffer_slice(&exhibit->chunk->bytes), span))
             return inquiry_raise(
-                inquiry, error, exhibit_line(exhibit, batch_row_of(batch, span)),
+                inquiry, error, csv_row_line(exhibit->chunk, batch_row_of(batch, span)),
                 "in column '%s', the pattern takes a part of a UUID for an ID; unless the file is "
                 "translated already, narrow the pattern of --match",
                 column_shown(subject, subject->layout->wanted.items[span->id_index]).text);

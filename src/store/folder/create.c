@@ -47,8 +47,8 @@ static bool copy_mappings(struct draft *draft, rekey_error *error) {
     uint64_t count;
     if (!format1_count(draft->old, &count, error))
         return false;
-    runtime_remark(runtime, "upgrading the store, with %s mapping%s, to format %d",
-                   grouped(count).text, plural(count), FOLDER_FORMAT);
+    runtime_remark(runtime, "upgrading the store, with %s, to format %d",
+                   counted(count, "mapping").text, FOLDER_FORMAT);
     progress_step(runtime->progress, "upgrading the store", count);
     struct store_visitor visitor = {.mapping = copy_mapping, .context = draft};
     bool ok =

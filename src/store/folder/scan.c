@@ -91,12 +91,9 @@ bool scan_mappings(const struct file *file, struct root root, const struct store
 static bool salvage_page(struct scan *scan, const struct salvage *salvage, struct link link,
                          size_t level, const char *from, const char *to, rekey_error *error) {
     struct node node;
-    if (!node_read(scan->file, link, level, &node, error)) {
-        char what[sizeof(struct short_text) + sizeof " mappings"];
-        snprintf(what, sizeof what, "%s mapping%s", grouped(link.mappings).text,
-                 plural(link.mappings));
-        return salvage_report_loss(salvage, what, from, to, error);
-    }
+    if (!node_read(scan->file, link, level, &node, error))
+        return salvage_report_loss(salvage, counted(link.mappings, "mapping").text, from, to,
+                                   error);
     bool ok = stop_check(scan->stop, error);
     for (size_t i = 0; ok && i < node.count; i++) {
         const char *entry = node_entry(&node, i);
