@@ -1,13 +1,11 @@
 #!/usr/bin/env python3
-"""Time rekey alone, on awkward inputs, in its other commands, and at ten times the size.
+"""Time rekey alone, on awkward inputs, on IDs of each shape, and at ten times the size.
 
 Prints Markdown tables of medians.
 """
 
 import argparse
 import csv
-import gzip
-import random
 import shlex
 import shutil
 import statistics
@@ -25,12 +23,12 @@ Rows = Iterator[list[str]]
 
 class Bench:
     def __init__(self, args: argparse.Namespace, folder: Path) -> None:
-        self.args, self.folder = args, folder
+        self.args, self.folder, self.store = args, folder, "store"
 
     def shell(self, command: str) -> Timing:
         """Heap is that of the command's first process."""
         setting = f"cd {shlex.quote(str(self.folder))}; R={shlex.quote(self.args.rekey)}"
-        return timed(["bash", "-ec", f"{setting}; export REKEY_STORE=store; {command}"])
+        return timed(["bash", "-ec", f"{setting}; export REKEY_STORE={self.store}; {command}"])
 
     def median(self, command: str, before: str = ":") -> Timing:
         samples = []
@@ -72,7 +70,6 @@ def write_rows(
 def forms(bench: Bench) -> None:
     count = bench.args.rows * 2 // 5
     plain, shaped = bench.export("backfill", count), bench.folder / "in.csv"
-    chance = random.Random(bench.args.seed)
 
     def edited(edit: Callable[[list[str]], list[str]], rows: int = count) -> Callable[[], None]:
         def every_row() -> Rows:
@@ -92,9 +89,6 @@ def forms(bench: Bench) -> None:
         return text.replace(b",Notebook,1,1", b',27" book,1,1').replace(
             b",Notebook,2,2", b',9" book,2,2'
         )
-
-    def half_bad(row: list[str]) -> list[str]:
-        return [row[0] + "x" * chance.randrange(2), *row[1:]]
 
     same = rewritten(lambda text: text)
     cases: dict[str, tuple[Callable[[], object], str]] = {
@@ -122,21 +116,7 @@ def forms(bench: Bench) -> None:
             edited(lambda row: ["77777", row[1], "77777", *row[3:]]),
             translate("in.csv"),
         ),
-        "half the rows rejected": (
-            edited(half_bad),
-            "(" + translate("in.csv", "-o out.csv --max-rejects 99%") + ") || test $? = 3",
-        ),
         "UTF-16": (rewritten(lambda text: text.decode().encode("utf-16")), translate("in.csv")),
-        "pipes at both ends": (
-            same,
-            f"set -o pipefail; cat in.csv | {translate('-', '-o -')} | cat >out.csv",
-        ),
-        "`--dry-run`": (same, translate("in.csv", "-o out.csv --dry-run")),
-        "gzip in": (
-            lambda: shaped.with_suffix(".csv.gz").write_bytes(gzip.compress(plain.read_bytes(), 6)),
-            translate("in.csv.gz"),
-        ),
-        "gzip in and out": (same, translate("in.csv.gz", "-o out.csv.gz")),
     }
     print(
         "| Input, on a new store | MB | Seconds | Time per byte, against plain |\n|---|---|---|---|"
@@ -170,33 +150,6 @@ def small_files(bench: Bench) -> None:
     print("| Job, on a new store | Seconds |\n|---|---|")
     for name, command in cases.items():
         print(f"| {name} | {bench.median(command, new_store())[0]:.3f} |", flush=True)
-
-
-def reconciling(bench: Bench) -> None:
-    source = bench.export("backfill", bench.args.rows)
-    bench.shell(f"{new_store()}; $R translate {source} {IDS} -o done.csv; $R export -o all.csv")
-    mappings = (bench.folder / "all.csv").read_bytes().count(b"\n") - 1
-    uuid = next(islice(read_rows(bench.folder / "done.csv"), 1, None))[0]
-    cases = {
-        "`translate` again": (translate(source), ":"),
-        "`verify` of that file": (f"exec $R verify {source} done.csv {IDS}", ":"),
-        "`verify` of the store": ("exec $R verify", ":"),
-        "`lookup` of one ID": ("exec $R lookup order 1000000", ":"),
-        "`lookup --reverse` of one UUID": (f"exec $R lookup --reverse order {uuid}", ":"),
-        "`export`": ("exec $R export -o out.csv", ":"),
-        "`status`": ("exec $R status", ":"),
-        "`backup`": ("exec $R backup -o all.backup", ":"),
-        "`export --format dynamodb`, in parts": (
-            "exec $R export --format dynamodb --out-dir out",
-            "$R freeze",
-        ),
-        "`restore`": ("exec $R restore all.backup", "rm -rf store"),
-        "`import` into a new store": ("exec $R import all.csv", new_store()),
-    }
-    print(f"| On {mappings:,} mappings | Seconds | Heap, MiB |\n|---|---|---|")
-    for name, (command, before) in cases.items():
-        seconds, _, heap = bench.median(command, before)
-        print(f"| {name} | {seconds:.3f} | {heap} |", flush=True)
 
 
 def bytes_a_mapping(bench: Bench) -> float:
@@ -255,7 +208,6 @@ if __name__ == "__main__":
             "forms": forms,
             "ids": shapes_of_id,
             "small": small_files,
-            "reconcile": reconciling,
             "scale": scale,
         }
     )
