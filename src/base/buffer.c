@@ -20,6 +20,11 @@ bool buffer_grow(struct buffer *buffer, size_t extra) {
     return true;
 }
 
+void buffer_append_list(struct buffer *buffer, const char *const *strings) {
+    for (; *strings; strings++)
+        buffer_append_slice(buffer, slice_of(*strings));
+}
+
 void buffer_printf(struct buffer *buffer, const char *format, ...) {
     for (size_t needed = 0; buffer_reserve(buffer, needed);) {
         size_t room = buffer->capacity - buffer->size;

@@ -52,6 +52,11 @@ MUST_USE static inline bool buffer_check(const struct buffer *buffer, rekey_erro
     return !buffer->failed || FAIL_MEMORY(error);
 }
 
+/* For where there are millions, at a fraction of the cost of buffer_printf(). */
+#define buffer_append_strings(buffer, ...) \
+    buffer_append_list(buffer, (const char *[]){__VA_ARGS__, NULL})
+void buffer_append_list(struct buffer *buffer, const char *const *strings);
+
 PRINTF_LIKE(2) void buffer_printf(struct buffer *buffer, const char *format, ...);
 
 /* The contents with a NUL after them, valid until the next change. */

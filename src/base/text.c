@@ -22,10 +22,11 @@ static size_t escape(struct slice text, ucs4_t special, char *copy, size_t size)
     size_t used = 0;
     while (text.size && used + longest_step + sizeof "..." <= size) {
         ucs4_t character;
-        int length = u8_mbtoucr(&character, (const uint8_t *)text.data, text.size);
-        if (length > 0 && is_safe_to_show(character) && character != special) {
-            memcpy(copy + used, text.data, (size_t)length);
-            used += (size_t)length;
+        int length = u8_mbtouc(&character, (const uint8_t *)text.data, text.size);
+        bool is_stray = character == 0xfffd && !slice_starts_with(text, SLICE("\xef\xbf\xbd"));
+        if (!is_stray && is_safe_to_show(character) && character != special) {
+            for (int i = 0; i < length; i++)
+                copy[used++] = text.data[i];
             text = slice_from(text, (size_t)length);
         } else {
             used += (size_t)snprintf(copy + used, size - used, "\\x%02x", (uint8_t)*text.data);

@@ -378,10 +378,9 @@ void id_explain(const struct kind *kind, struct slice cell, enum id_verdict verd
     struct slice text = without_text_formula(without_padding(cell));
     if (verdict == ID_NOT_INTEGER && id_doubt(text) != ID_GOOD)
         verdict = id_doubt(text);
-    buffer_printf(reason, "%s %s", quoted(cell).text, VERDICTS[verdict].reason);
+    buffer_append_strings(reason, quoted(cell).text, " ", VERDICTS[verdict].reason);
     if (verdict == ID_NOT_INTEGER)
-        buffer_printf(reason,
-                      " (if it means no ID: rekey init --null %s=TOKEN; if it is one: rekey init "
-                      "--kind %s:mixed, which cannot be undone)",
-                      kind->name, kind->name);
+        buffer_append_strings(reason, " (if it means no ID: rekey init --null ", kind->name,
+                              "=TOKEN; if it is one: rekey init --kind ", kind->name,
+                              ":mixed, which cannot be undone)");
 }

@@ -3,8 +3,8 @@
 #include "base/text.h"
 
 struct buffer *batch_blame(struct batch *batch, size_t id_index) {
-    buffer_printf(&batch->triage.reasons, "%s ",
-                  shown(slice_of(batch->plan->ids->items[id_index].name)).text);
+    buffer_append_strings(&batch->triage.reasons,
+                          shown(slice_of(batch->plan->ids->items[id_index].name)).text, " ");
     return &batch->triage.reasons;
 }
 

@@ -25,6 +25,7 @@ struct reversal {
     uint64_t bad_items;
     struct buffer records; /* of the partition that is being joined */
     VECTOR(struct record *) slots;
+    VECTOR(uint32_t) unfiled; /* bits for the filter, whose cache misses overlap if set together */
     uint8_t filter[FILTER_BITS / 8];
 };
 
@@ -45,19 +46,29 @@ bool reversal_create(const struct runtime *runtime, struct reversal **created, r
     struct reversal *reversal = *created = calloc(1, sizeof *reversal);
     if (!reversal)
         return FAIL_MEMORY(error);
+    prefer_huge_pages(reversal->filter, sizeof reversal->filter);
     reversal->runtime = runtime;
     reversal->questions.spool = reversal->mappings.spool = reversal->answers.spool =
         SPOOL_IN(runtime->work_dir);
     return true;
 }
 
+static bool update_filter(struct reversal *reversal, rekey_error *error) {
+    const uint32_t *bit = reversal->unfiled.items, *end = bit + vector_count(&reversal->unfiled);
+    for (; bit < end; bit++)
+        reversal->filter[*bit / 8] |= (uint8_t)(1 << *bit % 8);
+    vector_set_count(&reversal->unfiled, 0);
+    return vector_check(&reversal->unfiled, error);
+}
+
 bool reversal_ask(struct reversal *reversal, const struct uuid *uuid, rekey_error *error) {
     uint64_t hash = hash_of(uuid);
     struct slice question = {(const char *)uuid, sizeof *uuid};
-    reversal->filter[hash % FILTER_BITS / 8] |= (uint8_t)(1 << hash % 8);
     /* A repeat is served by the answer before it. */
-    return slice_ends_with(buffer_slice(&reversal->questions.of[partition_of(hash)].tail),
-                           question) ||
+    if (slice_ends_with(buffer_slice(&reversal->questions.of[partition_of(hash)].tail), question))
+        return true;
+    vector_push(&reversal->unfiled, (uint32_t)(hash % FILTER_BITS));
+    return (vector_count(&reversal->unfiled) < KIB || update_filter(reversal, error)) &&
            partitions_add(&reversal->questions, partition_of(hash), question, SLICE(""), error);
 }
 
@@ -136,6 +147,7 @@ bool reversal_join(struct reversal *reversal, struct rekey_store *store, uint64_
                    rekey_error *error) {
     progress_step(reversal->runtime->progress, "reading the store", 0);
     bool ok =
+        update_filter(reversal, error) &&
         store_scan(store, &(struct store_visitor){deal_mapping, count_bad_item, reversal}, error);
     progress_step(reversal->runtime->progress, "matching UUIDs", PARTITION_COUNT);
     for (unsigned number = 0; ok && number < PARTITION_COUNT; number++) {
@@ -163,6 +175,7 @@ bool reversal_answer(struct reversal *reversal, const struct uuid *uuid,
             return true;
         }
         *rest = slice_from(*rest, bytes_of(record).size);
+        __builtin_prefetch(rest->data + 128); /* the processor cannot follow so many streams */
     }
     return false;
 }
@@ -175,5 +188,6 @@ void reversal_free(struct reversal *reversal) {
     partitions_free(&reversal->answers);
     buffer_free(&reversal->records);
     vector_free(&reversal->slots);
+    vector_free(&reversal->unfiled);
     free(reversal);
 }
