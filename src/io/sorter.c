@@ -68,10 +68,13 @@ bool sorter_add(struct sorter *sorter, struct slice record, rekey_error *error) 
     bool full = sorter->bytes.size + sorter->items.bytes.size + record.size > sorter->memory;
     if (full && vector_count(&sorter->items) && !spill_run(sorter, error))
         return false;
-    struct sort_item item = {.offset = (uint32_t)sorter->bytes.size, .size = (uint32_t)record.size};
+    /* After a failure, the records so far can still be taken out. */
+    if (!buffer_reserve(&sorter->bytes, record.size) || !vector_reserve(&sorter->items, 1))
+        return FAIL_MEMORY(error);
+    vector_push(&sorter->items,
+                {.offset = (uint32_t)sorter->bytes.size, .size = (uint32_t)record.size});
     buffer_append_slice(&sorter->bytes, record);
-    vector_push(&sorter->items, item);
-    return buffer_check(&sorter->bytes, error) && vector_check(&sorter->items, error);
+    return true;
 }
 
 /* Gives the run's next `size` bytes. */
