@@ -59,6 +59,7 @@ struct search {
     const struct mapping *end;
     char key[KEY_MAX_SIZE];  /* the last that it sought, unless `leaf` is NULL */
     const struct node *leaf; /* that covers it */
+    size_t index;            /* of the entry there that is nearest */
     const char *group;       /* that has it, or NULL */
     const char *limit;       /* the key at which the next leaf begins; NULL after the last */
     struct link spare_link;
@@ -187,7 +188,7 @@ RARE static bool descend(struct search *search, const struct mapping *mapping, r
     }
 }
 
-/* Sets `group`. Neighbouring IDs often share it, or at least its leaf. */
+/* Sets `group`. Neighbouring IDs often share it, or have the next, or at least its leaf. */
 static bool seek_group(struct search *search, const struct address *address, rekey_error *error) {
     const char *key = search->key;
     if (search->leaf && address_is_in(address, key))
@@ -197,7 +198,11 @@ static bool seek_group(struct search *search, const struct address *address, rek
                         (!search->limit || key_compare(key, search->limit) < 0);
     if (!in_last_leaf && !descend(search, address->mapping, error))
         return false;
-    const char *nearest = node_entry(search->leaf, node_search(search->leaf, key));
+    bool is_next = in_last_leaf && ++search->index < search->leaf->count &&
+                   address_is_in(address, node_entry(search->leaf, search->index));
+    if (!is_next)
+        search->index = node_search(search->leaf, key);
+    const char *nearest = node_entry(search->leaf, search->index);
     search->group = address_is_in(address, nearest) ? nearest : NULL;
     if (search->group && search->leaf != &search->spare)
         add_to_index(search->finder, address, nearest);

@@ -11,7 +11,7 @@ static bool entry_is_sound(const struct node *node, size_t index, size_t level) 
            (level || (group_members(entry) && !(group_members(entry) >> GROUP_SPAN)));
 }
 
-bool node_is_sound(const struct node *node, size_t level) {
+HOT_LOOP bool node_is_sound(const struct node *node, size_t level) {
     if (!node->count || node->count > COUNT_OF(node->starts))
         return false;
     for (size_t i = 0; i < node->count; i++)
@@ -27,7 +27,7 @@ bool node_read(const struct file *file, struct link link, size_t level, struct n
 }
 
 /* Each step would wait for memory in turn, so the entries for three steps are asked for at once. */
-size_t node_search(const struct node *node, const char *key) {
+HOT_LOOP size_t node_search(const struct node *node, const char *key) {
     size_t low = 0;
     for (size_t count = node->count; count > 1;) {
         size_t stride = (count + 7) / 8, end = low + count;
