@@ -290,6 +290,17 @@ def test_a_store_moves_to_a_table_and_back_through_a_pipe_and_an_archive(rekey, 
     rekey("translate", "in.csv", *columns, "-o", "out.csv", "--store", "store")  # frozen, so safe
 
 
+def test_restore_says_what_the_new_store_may_lack(rekey, backed_up):
+    message = rekey("restore", "b", "--store", "whole").stderr
+    assert "--repair" in message and GONE_BACK not in message
+    translate(rekey, [70])
+    assert 'lacks order "70"' in rekey("restore", "b", "--store", "behind", "--quiet").stderr
+    assert not status(rekey, "--store", "behind")["frozen"]
+    rekey("freeze")
+    rekey("backup", "-o", "b")
+    assert "--repair" not in rekey("restore", "b", "--store", "moved").stderr
+
+
 def test_restore_changes_no_store_that_exists(rekey, new_place):
     rekey("init")
     old = rekey.env["REKEY_STORE"]

@@ -3,6 +3,7 @@
  * that the same command carries on with. */
 #include "commands/mappings/restore.h"
 
+#include "commands/landmarks.h"
 #include "io/source.h"
 #include "store/backup_file.h"
 
@@ -117,6 +118,19 @@ static bool claim_all(struct restore *restore, rekey_error *error) {
            blame_file(restore, FAIL(error, "it changed while it was read"), error);
 }
 
+/* A store that was frozen has created nothing since, unless it was thawed or moved. */
+static void tell_of_losses(const struct restore *restore) {
+    const struct run *run = restore->run;
+    rekey_error loss;
+    if (!restore->reader.settings->frozen)
+        runtime_remark(run->runtime,
+                       "the store lacks any ID that was created after this backup, and would give "
+                       "it a second UUID. Before it creates new IDs, run this for each translation "
+                       "since the backup: rekey verify SOURCE TRANSLATED --id ... --repair");
+    if (!landmarks_check(run, restore->choice->location, restore->store, &loss))
+        runtime_say(run->runtime, "%s", loss.message);
+}
+
 static bool make_store(struct restore *restore, rekey_error *error) {
     struct run *run = restore->run;
     const char *location = restore->choice->location;
@@ -132,6 +146,8 @@ static bool make_store(struct restore *restore, rekey_error *error) {
     if (restore->was_finished)
         runtime_remark(run->runtime,
                        "store %s holds all of this backup already; nothing was changed", location);
+    else
+        tell_of_losses(restore);
     *(restore->was_finished ? &restore->file->rows.skipped : &restore->file->rows.written) =
         restore->digest.count;
     return run_report_kinds(run, restore->store, "held", restore->restored, error);
