@@ -37,6 +37,7 @@ SWALLOWED = 'id\tcust\titem\n71001\t31\t"Best mug\n71002\t\tLamp\n\n71003\t33\tM
 NOTES = export("id,notes", 400, lambda n: f"{n},leave at the door")
 LAST_IS_ID = export("t,id", 11, lambda n: f"a,{n}")
 PARENTS = export("order_id,parent_order_id", 60, lambda n: f"{n},{'' if n % 3 else n - 2}")
+REPLACING = export("id,t", 60, lambda n: f"{n},replaces order {n - 4}")
 UUID = "9466b527-ec74-40ae-9f0e-163d23a77192"
 LINKS = r"--id order=t --match t=/o/(\d+)"
 
@@ -72,6 +73,14 @@ DOUBTS = {
     "two sites": Doubt("several-shops", 3, "--scope", "id,website\n71,0\n71,1\n"),
     "a leak": Doubt("leak", 2, "--drop", export("id,ref", 4, lambda n: f"{n},ORD-{n}")),
     "parents": Doubt("forgotten-column", 5, "--keep", PARENTS, NAMED),
+    "notes on other orders": Doubt("forgotten-column", 6, "--match", REPLACING),
+    "what a pattern misses": Doubt(
+        "forgotten-column",
+        8,
+        "widen",
+        export("id,t", 60, lambda n: f"{n},{'order ' if n % 3 else 'Order #'}{n - 4}"),
+        r"--id order=id --id order=t --match t=order\s(\d+)",
+    ),
     "one parent, further down": Doubt(
         "forgotten-column", 3, "--keep", "id,ParentID\n71,72\n72,\n"
     ),
@@ -133,6 +142,10 @@ SOUND = {
         export("order_id,erp_order_id", 900, lambda n: f"{n},{n * 7919 % 999_983}"),
         NAMED,
     ),
+    "two columns of one name": ("shop,Shop,id\n1,de,71\n", ""),
+    "notes that are kept": (REPLACING, "--id order=id --keep t"),
+    "notes that are translated": (REPLACING, r"--id order=id --id order=t --match t=\d+"),
+    "two orders in notes": (export("id,t", 60, lambda n: f"{n},as order {71001 + n % 2}"), ""),
     "parents that are kept": (PARENTS, NAMED + " --keep parent_order_id"),
     "parents that are translated": (PARENTS, NAMED + " --id order=parent_order_id"),
 }
@@ -142,6 +155,64 @@ SOUND = {
 def test_a_sound_file_raises_no_doubt(rekey, content, options):
     translate(rekey, content, ids=options.split() or ORDER)
     assert UUID_BYTES.search(rekey.read("out.csv"))
+
+
+def noting(text, id="{}"):
+    """The orders 1 to 2,200, of which every tenth has a note with the number of another."""
+    return export("id,t", 2200, lambda n: f"{id.format(n)},{'' if n % 10 else text(n)}", 1)
+
+
+@pytest.mark.parametrize(
+    "note, id",
+    [
+        ("ORDER NO. 00{}", "{}"),
+        ("see order #{}.", "#{}"),
+        ("order SO-{} again", "SO-{}"),
+        ("https://shop.example/orders/{}?a=1", "{}"),
+        ('"{{""order_id"": ""{}""}}"', "{}"),
+    ],
+)
+def test_another_rows_id_is_seen_in_text(rekey, note, id):
+    content = noting(lambda n: note.format(1001 + n // 10), id)
+    assert "--allow forgotten-column" in refuse(rekey, content)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        lambda n: f"order {n // 10} of 220",
+        lambda n: f"Purchase Order {1001 + n // 10}",
+        lambda n: f"border {1001 + n // 10}",
+        lambda n: f"order {1001 + n // 10}.50",
+        lambda n: f"order {1001 + n // 10}kg",
+        lambda n: f"first order {2011 + n // 10 % 9}",
+        lambda n: f"order {1000 + n // 300 * 100} more",
+        lambda n: f"order {1001 + n * 7919 % 49_999}",
+    ],
+)
+def test_other_numbers_in_text_are_no_ids(rekey, text):
+    translate(rekey, noting(text))
+
+
+def test_a_rows_own_id_in_text_is_only_a_leak(rekey):
+    translate(rekey, export("id,t", 60, lambda n: f"{n},order {n}"), "--allow", "leak")
+
+
+def test_two_shops_in_two_files_are_told_apart_also_on_resuming(rekey):
+    rekey.write("in/de.csv", "id,Shop ID\n81001,de\n")
+    rekey.write("in/uk.csv", "shop_id,t,id\nuk,a,81001\n")
+    command = "translate", "in", *ORDER, "--out-dir", "out", "--resume"
+    assert "in another file of this run" in rekey(*command, code=1).stderr
+    assert len(list(rekey.folder.glob("out/*"))) == 1
+    assert "in another file of this run" in rekey(*command, code=1).stderr
+    rekey(*command, "--allow", "several-shops")
+    assert "several-shops" in rekey("verify", "in", "out", *ORDER, code=1).stderr
+
+
+def test_files_may_share_orders_of_one_shop(rekey):
+    rekey.write("in/orders.csv", "id,shop,site\n81001,de,web\n")
+    rekey.write("in/lines.csv", "id,site,shop,Shop\n81001,web,de,1\n81002,app,uk,2\n")
+    rekey("translate", "in", *ORDER, "--out-dir", "out")
 
 
 def test_a_parent_from_an_earlier_night_is_noticed(rekey):

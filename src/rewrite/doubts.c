@@ -60,8 +60,14 @@ bool doubts_check_names(struct words allowed, rekey_error *error) {
     return true;
 }
 
+static void free_state(struct inquiry *inquiry) {
+    if (inquiry->state && inquiry->check->free_state)
+        inquiry->check->free_state(inquiry->state);
+    free(inquiry->state);
+    inquiry->state = NULL;
+}
+
 static bool start_inquiries(struct doubts *doubts, rekey_error *error) {
-    doubts_free(doubts);
     for (size_t doubt = 0; doubt < DOUBT_COUNT; doubt++) {
         struct inquiry *inquiry = &doubts->inquiries[doubt];
         const struct check *check = inquiry->check = CHECKS[doubt];
@@ -69,6 +75,11 @@ static bool start_inquiries(struct doubts *doubts, rekey_error *error) {
         inquiry->closed = inquiry->overruled || (check->needs_plan && !doubts->subject.plan);
         if (inquiry->closed)
             continue;
+        if (inquiry->state && check->restart) {
+            check->restart(inquiry);
+            continue;
+        }
+        free_state(inquiry);
         if (check->state_size && !(inquiry->state = calloc(1, check->state_size)))
             return FAIL_MEMORY(error);
         if (check->start && !check->start(inquiry, error))
@@ -160,11 +171,6 @@ void doubt_notes_free(struct doubt_notes *notes) {
 }
 
 void doubts_free(struct doubts *doubts) {
-    for (struct inquiry *inquiry = doubts->inquiries; inquiry < doubts->inquiries + DOUBT_COUNT;
-         inquiry++) {
-        if (inquiry->state && inquiry->check->free_state)
-            inquiry->check->free_state(inquiry->state);
-        free(inquiry->state);
-        inquiry->state = NULL;
-    }
+    for (size_t doubt = 0; doubt < DOUBT_COUNT; doubt++)
+        free_state(&doubts->inquiries[doubt]);
 }

@@ -17,6 +17,7 @@
 /* Query engines and rekey itself pass over names that start with an underscore. */
 #define RECEIPTS_FOLDER "_rekey-receipts/"
 #define OBJECTS_AT_ONCE 64
+#define REVOKED 0 /* as a digest */
 
 struct receipt {
     uint64_t subject;
@@ -110,14 +111,24 @@ static void write_object(const struct run_file *file, struct receipt receipt,
                        file->output.text, error.message);
 }
 
+static bool put(const struct run_file *file, struct receipt receipt, const struct runtime *runtime,
+                rekey_error *error) {
+    if (!is_in_s3(file))
+        return write_line(file, receipt, runtime, error);
+    write_object(file, receipt, runtime);
+    return true;
+}
+
 bool receipt_write(const struct run_file *file, struct file_facts input, struct terms terms,
                    const struct runtime *runtime, rekey_error *error) {
     struct receipt receipt = {.subject = file->target ^ terms.purpose};
-    if (!make_digest(file, input, terms, runtime, &receipt.digest, error))
-        return false;
-    if (receipt.digest && is_in_s3(file))
-        write_object(file, receipt, runtime);
-    return !receipt.digest || is_in_s3(file) || write_line(file, receipt, runtime, error);
+    return make_digest(file, input, terms, runtime, &receipt.digest, error) &&
+           (!receipt.digest || put(file, receipt, runtime, error));
+}
+
+bool receipt_revoke(const struct run_file *file, uint64_t purpose, const struct runtime *runtime,
+                    rekey_error *error) {
+    return put(file, (struct receipt){file->target ^ purpose, REVOKED}, runtime, error);
 }
 
 /* ---- Finding ---- */
@@ -187,6 +198,13 @@ static bool list_objects(struct search *search, struct slice folder, rekey_error
                          &(struct folder_visitor){is_receipt, take_object, search}, error);
 }
 
+static bool has_digest(const struct candidate *candidate, uint64_t digest) {
+    for (size_t i = 0; i < vector_count(&candidate->digests); i++)
+        if (candidate->digests.items[i] == digest)
+            return true;
+    return false;
+}
+
 static void *check_candidates(void *context) {
     struct search *search = context;
     for (size_t next;
@@ -199,9 +217,8 @@ static void *check_candidates(void *context) {
             !make_digest(file, file->facts, search->terms, search->runtime, &digest, &error) &&
             !atomic_exchange(&search->failed, true))
             search->failure = error;
-        for (size_t i = 0; digest && i < vector_count(&candidate->digests); i++)
-            if (digest == candidate->digests.items[i])
-                file->outcome = OUTCOME_SKIPPED;
+        if (digest && has_digest(candidate, digest) && !has_digest(candidate, REVOKED))
+            file->outcome = OUTCOME_SKIPPED;
     }
     return NULL;
 }

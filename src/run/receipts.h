@@ -29,3 +29,7 @@ MUST_USE bool receipts_skip_finished(struct file_range files, enum outcome among
 /* `input` is as it was when it was opened. Pipes get no receipt. */
 MUST_USE bool receipt_write(const struct run_file *file, struct file_facts input,
                             struct terms terms, const struct runtime *runtime, rekey_error *error);
+
+/* The file is no longer skipped, until it gets a new receipt. */
+MUST_USE bool receipt_revoke(const struct run_file *file, uint64_t purpose,
+                             const struct runtime *runtime, rekey_error *error);

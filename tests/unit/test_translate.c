@@ -9,7 +9,7 @@ enum {
     IDS = 60
 };
 
-struct sample {
+struct example {
     struct buffer csv;
     struct buffer good; /* without the rows that are left out */
     struct buffer bad;  /* the header and the rejected rows */
@@ -29,34 +29,34 @@ static void append_row(uint64_t *seed, char delimiter, size_t columns, size_t id
     }
 }
 
-static struct sample make_sample(uint64_t *seed) {
-    struct sample sample = {0};
+static struct example make_example(uint64_t *seed) {
+    struct example example = {0};
     char delimiter = ",;\t|"[random_below(seed, 4)];
     size_t columns = 2 + random_below(seed, 4), id_column = random_below(seed, columns);
     for (size_t column = 0; column < columns; column++)
-        buffer_printf(&sample.csv, "%.*s%s", column > 0, &delimiter,
+        buffer_printf(&example.csv, "%.*s%s", column > 0, &delimiter,
                       column == id_column ? "id" : "c");
-    buffer_printf(&sample.csv, "%s", random_line_end(seed));
-    buffer_append_slice(&sample.good, buffer_slice(&sample.csv));
-    buffer_append_slice(&sample.bad, buffer_slice(&sample.csv));
+    buffer_printf(&example.csv, "%s", random_line_end(seed));
+    buffer_append_slice(&example.good, buffer_slice(&example.csv));
+    buffer_append_slice(&example.bad, buffer_slice(&example.csv));
 
-    for (size_t left = 1 + random_below(seed, 150); left--; sample.rows.read++) {
-        size_t sort = sample.rows.read ? random_below(seed, 20) : 2;
+    for (size_t left = 1 + random_below(seed, 150); left--; example.rows.read++) {
+        size_t sort = example.rows.read ? random_below(seed, 20) : 2;
         struct buffer row = {0};
         if (sort == 0)
             buffer_append(&row, &delimiter, 1);
         else
             append_row(seed, delimiter, columns + (sort == 1), id_column, &row);
         buffer_printf(&row, "%s", left || random_below(seed, 2) ? random_line_end(seed) : "");
-        buffer_append_slice(&sample.csv, buffer_slice(&row));
+        buffer_append_slice(&example.csv, buffer_slice(&row));
         if (sort)
-            buffer_append_slice(sort == 1 ? &sample.bad : &sample.good, buffer_slice(&row));
-        ++*(sort == 0   ? &sample.rows.skipped
-            : sort == 1 ? &sample.rows.rejected
-                        : &sample.rows.written);
+            buffer_append_slice(sort == 1 ? &example.bad : &example.good, buffer_slice(&row));
+        ++*(sort == 0   ? &example.rows.skipped
+            : sort == 1 ? &example.rows.rejected
+                        : &example.rows.written);
         buffer_free(&row);
     }
-    return sample;
+    return example;
 }
 
 static void put_old_ids_back(struct rekey_store *store, struct slice text,
@@ -82,7 +82,7 @@ static void put_old_ids_back(struct rekey_store *store, struct slice text,
     }
 }
 
-static struct row_counts translate_sample(uint64_t *seed) {
+static struct row_counts translate_example(uint64_t *seed) {
     struct run_options options = {.threads = 1 + (unsigned)random_below(seed, 16),
                                   .chunk_bytes = 1 + random_below(seed, 300),
                                   .max_rejects.rows = 1000};
@@ -107,21 +107,21 @@ static void putting_the_old_ids_back_restores_the_input(void **state) {
                          &(struct store_options){0}, &store, &error));
     for (uint64_t round = 0; round < 80; round++) {
         uint64_t seed = round;
-        struct sample sample = make_sample(&seed);
-        write_whole_file("in.csv", buffer_slice(&sample.csv));
-        struct row_counts rows = translate_sample(&seed);
-        assert_memory_equal(&rows, &sample.rows, sizeof rows);
+        struct example example = make_example(&seed);
+        write_whole_file("in.csv", buffer_slice(&example.csv));
+        struct row_counts rows = translate_example(&seed);
+        assert_memory_equal(&rows, &example.rows, sizeof rows);
 
         struct buffer written = {0}, restored = {0};
         read_whole_file("out.csv", &written);
         put_old_ids_back(store, buffer_slice(&written), &restored);
-        assert_string_equal(buffer_string(&restored), buffer_string(&sample.good));
+        assert_string_equal(buffer_string(&restored), buffer_string(&example.good));
         if (rows.rejected) {
             read_whole_file("out.csv.rejects.csv", &written);
-            assert_string_equal(buffer_string(&written), buffer_string(&sample.bad));
+            assert_string_equal(buffer_string(&written), buffer_string(&example.bad));
         }
         buffer_free(&written), buffer_free(&restored);
-        buffer_free(&sample.csv), buffer_free(&sample.good), buffer_free(&sample.bad);
+        buffer_free(&example.csv), buffer_free(&example.good), buffer_free(&example.bad);
     }
     store_close(store);
 }

@@ -82,9 +82,8 @@ static void release_rows(void *space) {
     output_release(&((struct scratch *)space)->block);
 }
 
-bool translate_file(void *translation, struct open_file *open, rekey_error *error) {
-    struct file_translation self = {translation, .file.open = open};
-    self.file.rewriting = &self.translation->rewriting;
+bool translate_file(struct translation *translation, struct open_file *open, rekey_error *error) {
+    struct file_translation self = {translation, {&translation->rewriting, .open = open}};
     bool ok = rewriting_start_file(&self.file, error);
     struct pipeline_stages stages = {.inspect = find_ids,
                                      .admit = judge_rows,

@@ -10,5 +10,6 @@ struct translation {
     struct forecast forecast; /* in a dry run */
 };
 
-/* For file_work.work. Thread-safe. */
-MUST_USE bool translate_file(void *translation, struct open_file *open, rekey_error *error);
+/* Thread-safe. */
+MUST_USE bool translate_file(struct translation *translation, struct open_file *open,
+                             rekey_error *error);

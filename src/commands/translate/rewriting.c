@@ -6,6 +6,7 @@
 
 bool rewriting_open(struct rewriting *rewriting, const struct store_choice *choice,
                     struct file_group *groups, size_t count, rekey_error *error) {
+    rewriting->store_location = choice->location;
     bool ok = run_open_store(rewriting->run, choice, &rewriting->store, error);
     for (size_t i = 0; ok && i < count; i++)
         ok = id_columns_resolve(&groups[i].ids, rewriting->store, error);
@@ -57,8 +58,7 @@ static bool ask_file(struct rewriting *rewriting, struct run_file *file, rekey_e
     return ok;
 }
 
-bool rewriting_prepare(void *context, struct file_range files, rekey_error *error) {
-    struct rewriting *rewriting = context;
+bool rewriting_prepare(struct rewriting *rewriting, struct file_range files, rekey_error *error) {
     const struct runtime *runtime = rewriting->run->runtime;
     reversal_free(rewriting->reversal);
     rewriting->reversal = NULL;
@@ -81,12 +81,16 @@ bool rewriting_prepare(void *context, struct file_range files, rekey_error *erro
 /* ---- Each file ---- */
 
 bool rewriting_start_file(struct file_rewriting *file, rekey_error *error) {
-    const struct rewriting *rewriting = file->rewriting;
+    struct rewriting *rewriting = file->rewriting;
     struct open_file *open = file->open;
-    struct subject subject = {
-        reader_layout(open->reader),      rewriting->group->ids.count,
-        open->file->options->allowed,     rewriting->reversal ? NULL : &file->plan,
-        store_settings(rewriting->store), .store = rewriting->store};
+    bool is_alone = vector_count(&rewriting->run->list.files) == 1;
+    struct subject subject = {.layout = reader_layout(open->reader),
+                              .id_count = rewriting->group->ids.count,
+                              .allowed = open->file->options->allowed,
+                              .plan = rewriting->reversal ? NULL : &file->plan,
+                              .settings = store_settings(rewriting->store),
+                              .store = rewriting->store,
+                              .shops = is_alone ? NULL : &rewriting->shops};
     return plan_make(&file->plan, open->reader, &rewriting->group->ids, error) &&
            run_file_add_detail(open->file, "columns", plan_json(&file->plan), error) &&
            doubts_start(&file->doubts, subject, open->reader, error);
@@ -164,6 +168,7 @@ bool rewriting_close(struct rewriting *rewriting, const struct file_group *group
                      bool ok, rekey_error *error) {
     ok = report_counts(rewriting, groups, count, KEEP_FIRST(ok, error)) && ok;
     reversal_free(rewriting->reversal);
+    shops_of_run_free(&rewriting->shops);
     run_close_store(rewriting->run, rewriting->store);
     return ok;
 }

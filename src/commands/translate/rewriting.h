@@ -2,6 +2,7 @@
 #pragma once
 
 #include "commands/stores.h"
+#include "rewrite/checks/several_shops.h"
 #include "rewrite/resolve.h"
 #include "run/driver.h"
 
@@ -21,6 +22,8 @@ static inline struct file_range file_group_files(const struct run *run,
 struct rewriting {
     struct run *run;
     struct rekey_store *store;
+    const char *store_location;
+    struct shops_of_run shops;
     const struct file_group *group; /* under way */
     struct reversal *reversal;      /* of that group, if it goes in reverse */
 
@@ -30,15 +33,15 @@ struct rewriting {
 };
 
 #define REWRITING_INIT(of_run) \
-    { .run = (of_run), .mutex = PTHREAD_MUTEX_INITIALIZER }
+    { .run = (of_run), .shops = SHOPS_OF_RUN_INIT, .mutex = PTHREAD_MUTEX_INITIALIZER }
 
 /* Opens the store, and finds the kinds of all groups before any file is touched. */
 MUST_USE bool rewriting_open(struct rewriting *rewriting, const struct store_choice *choice,
                              struct file_group *groups, size_t count, rekey_error *error);
 
-/* For file_work.prepare; the context starts with a struct rewriting. In reverse, this reads the
- * files once, and the store. */
-MUST_USE bool rewriting_prepare(void *context, struct file_range files, rekey_error *error);
+/* Before the files of a group are worked on. In reverse, this reads them once, and the store. */
+MUST_USE bool rewriting_prepare(struct rewriting *rewriting, struct file_range files,
+                                rekey_error *error);
 
 /* One file of the group under way. Set the first two, and start the rest from zeros. */
 struct file_rewriting {

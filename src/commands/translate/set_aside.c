@@ -68,7 +68,7 @@ static bool add_head(struct set_aside_writer *writer, rekey_error *error) {
     const struct layout *layout = reader_layout(writer->open->reader);
     const struct csv_header *header = &layout->header;
     const struct column_options *options = writer->rewriting->group->ids.options;
-    const char *store = writer->store, *folder = store_folder(store);
+    const char *store = writer->rewriting->store_location, *folder = store_folder(store);
     struct path resolved;
     if (folder && !path_resolve(folder, &resolved, error))
         return false;
@@ -100,9 +100,9 @@ static bool add_row(void *context, const struct bad_row *row, rekey_error *error
 }
 
 void set_aside_watch(struct set_aside_writer *writer, const struct rewriting *rewriting,
-                     const char *store, struct open_file *open) {
-    *writer = (struct set_aside_writer){rewriting, store, open,
-                                        .text = SPOOL_IN(open->pool.runtime->work_dir)};
+                     struct open_file *open) {
+    *writer =
+        (struct set_aside_writer){rewriting, open, .text = SPOOL_IN(open->pool.runtime->work_dir)};
     open->rejects.observe = add_row;
     open->rejects.observer = writer;
 }

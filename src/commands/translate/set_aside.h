@@ -17,7 +17,6 @@ uint64_t set_aside_header_digest(const struct csv_header *header);
 
 struct set_aside_writer {
     const struct rewriting *rewriting;
-    const char *store;
     struct open_file *open;
     struct spool text;
     uint64_t digest; /* of the text */
@@ -25,7 +24,7 @@ struct set_aside_writer {
 
 /* From now on it sees the file's rejects, and must not move. */
 void set_aside_watch(struct set_aside_writer *writer, const struct rewriting *rewriting,
-                     const char *store, struct open_file *open);
+                     struct open_file *open);
 
 /* Before the output is published: saves any note beside the earlier one, and frees the writer.
  * Passes on `ok`, the outcome so far, and saves nothing if that is false. */

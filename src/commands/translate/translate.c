@@ -3,14 +3,13 @@
 #include "commands/translate/file.h"
 #include "commands/translate/set_aside.h"
 
-struct noted_translation {
-    struct translation translation; /* first, since the driver's context is taken for it */
-    const char *store;
-};
+static uint64_t purpose(void) {
+    return work_owner(0, "translate");
+}
 
 static struct terms terms_of(const struct rewriting *rewriting) {
     const struct id_columns *ids = &rewriting->group->ids;
-    struct terms terms = {.purpose = work_owner(0, "translate")};
+    struct terms terms = {.purpose = purpose()};
     terms_add(&terms, "store", store_settings(rewriting->store)->identity);
     terms_add_all(&terms, "id", ids->options->ids);
     terms_add_all(&terms, "scope", ids->options->scopes);
@@ -26,14 +25,18 @@ static struct terms terms_of(const struct rewriting *rewriting) {
     return terms;
 }
 
+static bool prepare(void *context, struct file_range files, rekey_error *error) {
+    struct translation *translation = context;
+    return rewriting_prepare(&translation->rewriting, files, error);
+}
+
 /* An output may go on to `load`, which must not take an order for whole that has lost a row. */
 static bool translate_and_note(void *context, struct open_file *open, rekey_error *error) {
-    struct noted_translation *self = context;
-    struct translation *translation = &self->translation;
+    struct translation *translation = context;
     if (!open->output || translation->rewriting.reversal)
         return translate_file(translation, open, error);
     struct set_aside_writer notes;
-    set_aside_watch(&notes, &translation->rewriting, self->store, open);
+    set_aside_watch(&notes, &translation->rewriting, open);
     return set_aside_save(&notes, translate_file(translation, open, error), error);
 }
 
@@ -50,14 +53,14 @@ static void remark_on_idle_patterns(const struct rewriting *rewriting, struct fi
                            ids->items[i].name);
 }
 
-static bool translate_group(struct noted_translation *translation, const struct file_group *group,
+static bool translate_group(struct translation *translation, const struct file_group *group,
                             rekey_error *error) {
-    struct rewriting *rewriting = &translation->translation.rewriting;
+    struct rewriting *rewriting = &translation->rewriting;
     bool reverse = group->ids.options->reverse;
     rewriting->group = group;
     /* In reverse, outputs hold legacy IDs, and answers come in the order of the files. */
     struct file_work work = {
-        rewriting_prepare,
+        prepare,
         translate_and_note,
         translation,
         terms_of(rewriting),
@@ -105,24 +108,34 @@ static bool count_created(struct translation *translation, rekey_error *error) {
     return true;
 }
 
+/* Else --resume would skip one shop's file, and find nothing wrong with the other's. */
+static bool revoke_receipts(const struct run *run, rekey_error *error) {
+    struct file_range files = file_list_all(&run->list);
+    for (const struct run_file *file = files.begin; file < files.end; file++)
+        if (file->outcome == OUTCOME_OK && !receipt_revoke(file, purpose(), run->runtime, error))
+            return false;
+    return true;
+}
+
 bool translate_groups(struct run *run, const struct store_choice *store, struct file_group *groups,
                       size_t count, bool *done_elsewhere, rekey_error *error) {
-    struct noted_translation self = {{.rewriting = REWRITING_INIT(run)}, store->location};
-    struct translation *translation = &self.translation;
+    struct translation translation = {.rewriting = REWRITING_INIT(run)};
     if (done_elsewhere)
         *done_elsewhere = true;
-    bool ok = rewriting_open(&translation->rewriting, store, groups, count, error) &&
-              (!run->options->dry_run || forecast_start(&translation->forecast, run, error));
+    bool ok = rewriting_open(&translation.rewriting, store, groups, count, error) &&
+              (!run->options->dry_run || forecast_start(&translation.forecast, run, error));
     for (size_t i = 0; ok && i < count; i++)
-        ok = translate_group(&self, &groups[i], error);
+        ok = translate_group(&translation, &groups[i], error);
+    if (translation.rewriting.shops.refused_a_file && !run->options->dry_run)
+        ok = revoke_receipts(run, KEEP_FIRST(ok, error)) && ok;
     for (size_t i = 0; ok && done_elsewhere && *done_elsewhere && i < count; i++)
-        ok = check_other_shards(&translation->rewriting, &groups[i], done_elsewhere, error);
-    ok = ok && count_created(translation, error);
+        ok = check_other_shards(&translation.rewriting, &groups[i], done_elsewhere, error);
+    ok = ok && count_created(&translation, error);
     /* A dry run passes no barrier, which would have noticed that the store was replaced. */
     if (ok && run->options->dry_run && !run->halted)
-        ok = store_sync(translation->rewriting.store, error);
-    forecast_free(&translation->forecast);
-    return rewriting_close(&translation->rewriting, groups, count, ok, error);
+        ok = store_sync(translation.rewriting.store, error);
+    forecast_free(&translation.forecast);
+    return rewriting_close(&translation.rewriting, groups, count, ok, error);
 }
 
 static bool check_request(const struct run *run, const struct translate_request *request,

@@ -196,9 +196,14 @@ static bool verify_file(void *context, struct open_file *open, rekey_error *erro
     return rewriting_end_file(&self.file, ok, error);
 }
 
+static bool prepare(void *context, struct file_range files, rekey_error *error) {
+    struct verification *verification = context;
+    return rewriting_prepare(&verification->rewriting, files, error);
+}
+
 static bool verify_group(struct verification *verification, rekey_error *error) {
     struct run *run = verification->findings->run;
-    struct file_work work = {rewriting_prepare, verify_file, .context = verification};
+    struct file_work work = {prepare, verify_file, .context = verification};
     return driver_run(run, file_group_files(run, verification->rewriting.group), &work, error);
 }
 

@@ -17,7 +17,8 @@ struct subject {
     /* Only where legacy IDs are translated. Without them, just the file's structure is checked. */
     const struct plan *plan;
     const struct settings *settings;
-    struct rekey_store *store; /* only for the first rows, before the file has added to it */
+    struct rekey_store *store;  /* only for the first rows, before the file has added to it */
+    struct shops_of_run *shops; /* NULL if the run has no other file */
 
     const struct kind *kind; /* with `settings`, of a crosswalk, which has no plan */
 };
@@ -53,6 +54,10 @@ struct check {
     bool (*start)(struct inquiry *inquiry, rekey_error *error); /* on the header */
     check_stage *inspect;                                       /* on many chunks at once */
     check_stage *admit;                                         /* one at a time, in order */
+
+    /* The first rows are taken one chunk at a time, and then the file is read from its start. With
+     * this function a check keeps its state, and what it has learnt; without, it starts afresh. */
+    void (*restart)(struct inquiry *inquiry);
     void (*free_state)(void *state);
 };
 

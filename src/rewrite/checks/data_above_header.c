@@ -3,7 +3,7 @@
 
 /* Spreadsheets pad a title, or a label and its value, with empty cells. */
 static bool is_padded_title(const struct csv_chunk *chunk, const struct csv_row *row) {
-    uint32_t ends[CSV_MAX_COLUMNS];
+    uint32_t ends[CSV_MAX_COLUMNS] = {0};
     size_t count = csv_split(chunk, row, ends, CSV_MAX_COLUMNS), filled = 0;
     bool has_label = false;
     for (size_t i = 0; i < count; i++) {
@@ -18,9 +18,9 @@ static bool inspect(struct inquiry *inquiry, const struct exhibit *exhibit, reke
     const struct csv_chunk *chunk = exhibit->chunk;
     uint64_t header_line = inquiry->subject->layout->header.line;
     for (const struct csv_row *row = csv_chunk_rows(chunk), *end = row + chunk->row_count;
-         row < end && csv_row_line(exhibit->chunk, row) < header_line; row++)
+         row < end && csv_row_line(chunk, row) < header_line; row++)
         if (row_is_like_data(inquiry->subject, chunk, row) && !is_padded_title(chunk, row))
-            return inquiry_raise(inquiry, error, csv_row_line(exhibit->chunk, row),
+            return inquiry_raise(inquiry, error, csv_row_line(chunk, row),
                                  "this row has IDs, but would be left out as a title, since the "
                                  "header is on line %s; move the header to the top (was the file "
                                  "sorted, or joined to another?)",
