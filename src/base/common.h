@@ -17,7 +17,7 @@
 #else
 #define HOT_LOOP __attribute__((flatten))
 #endif
-#define RARE __attribute__((noinline)) /* stays out of a HOT_LOOP */
+#define OUT_OF_LINE __attribute__((noinline)) /* for what a HOT_LOOP should not take in */
 
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)

@@ -3,10 +3,8 @@
 #include "base/text.h"
 #include "ids/scope.h"
 
-#include <endian.h>
-#include <simde/x86/sse2.h>
-
 #include <inttypes.h>
+#include <simde/x86/sse2.h>
 
 enum {
     CELL_IDS_MAX = 100 * 1000 /* bounds the memory of a row */
@@ -157,39 +155,35 @@ static bool judge(struct finder *finder, const struct planned_column *column, st
 
 /* ---- Cells ---- */
 
-/* Most IDs fit in a word, and the chunk's padding allows for reading one. */
-static bool is_same_cell(struct slice a, struct slice b) {
-    uint64_t words[2];
-    if (a.size != b.size || !a.size || a.size > sizeof *words)
-        return slice_equal(a, b);
-    memcpy(&words[0], a.data, sizeof *words);
-    memcpy(&words[1], b.data, sizeof *words);
-    return !(le64toh(words[0] ^ words[1]) << 8 * (sizeof *words - a.size));
+/* A short cell and then zeros. The chunk's padding allows for reading a whole vector. */
+static simde__m128i load_cell(struct slice cell) {
+    simde__m128i places = simde_mm_setr_epi8(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    return simde_mm_and_si128(simde_mm_loadu_si128(cell.data),
+                              simde_mm_cmplt_epi8(places, simde_mm_set1_epi8((int8_t)cell.size)));
 }
 
-/* Most cells are plain numbers, and their own keys. Whether one repeats the last cannot be
- * foreseen, so there is no branch on that. The chunk's padding allows for reading a whole vector.
- */
+static size_t count_digits(simde__m128i text) {
+    return count_bits((unsigned)simde_mm_movemask_epi8(
+        simde_mm_and_si128(simde_mm_cmpgt_epi8(text, simde_mm_set1_epi8('0' - 1)),
+                           simde_mm_cmplt_epi8(text, simde_mm_set1_epi8('9' + 1)))));
+}
+
+/* Most cells are plain numbers, and their own keys. False for any other. */
 static bool take_plain_number(struct finder *finder, const struct planned_column *column,
                               struct slice cell) {
-    static const char ONES_THEN_ZEROS[32] =
-        "\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff";
-    if (!column->numbers_are_keys || cell.size - 1 >= sizeof(simde__m128i) || *cell.data == '0')
+    if (!column->numbers_are_keys || !cell.size || cell.size > sizeof(simde__m128i) ||
+        *cell.data == '0')
         return false;
-    simde__m128i text = simde_mm_and_si128(simde_mm_loadu_si128(cell.data),
-                                           simde_mm_loadu_si128(ONES_THEN_ZEROS + 16 - cell.size));
-    simde__m128i digits =
-        simde_mm_and_si128(simde_mm_cmpgt_epi8(text, simde_mm_set1_epi8('0' - 1)),
-                           simde_mm_cmpgt_epi8(simde_mm_set1_epi8('9' + 1), text));
-    if (simde_mm_movemask_epi8(digits) != (1 << cell.size) - 1)
+    simde__m128i digits = load_cell(cell);
+    if (count_digits(digits) < cell.size)
         return false;
-    struct latest_number *latest = &finder->latest_numbers[column->id_index];
-    bool repeats = simde_mm_movemask_epi8(simde_mm_cmpeq_epi8(text, latest->digits)) == 0xffff;
 
-    latest->digits = text;
+    /* Whether it repeats the last cannot be foreseen, so there is no branch on that. */
+    struct latest_number *latest = &finder->latest_numbers[column->id_index];
+    bool is_new = simde_mm_movemask_epi8(simde_mm_cmpeq_epi8(digits, latest->digits)) != 0xffff;
     const char *bytes = finder->cursor.chunk->bytes.data;
     uint32_t start = (uint32_t)(cell.data - bytes);
-    latest->start += (start - latest->start) & (repeats - 1U);
+    *latest = (struct latest_number){digits, latest->start + (start - latest->start) * is_new};
     *add_span(finder) = (struct span){bytes + latest->start,
                                       start,
                                       start + (uint32_t)cell.size,
@@ -200,12 +194,12 @@ static bool take_plain_number(struct finder *finder, const struct planned_column
     return true;
 }
 
-RARE static bool take_whole_cell(struct finder *finder, const struct planned_column *column,
-                                 struct slice cell, rekey_error *error) {
+OUT_OF_LINE static bool take_whole_cell(struct finder *finder, const struct planned_column *column,
+                                        struct slice cell, rekey_error *error) {
     struct latest *latest = &finder->latest[column->id_index];
     struct slice scope = scope_cell(finder, column), text;
     struct span *span = add_span(finder);
-    if (latest->cell.data && is_same_cell(cell, latest->cell) &&
+    if (latest->cell.data && slice_equal(cell, latest->cell) &&
         slice_equal(scope, latest->scope_cell)) {
         *span = finder->batch->spans.items[latest->span];
     } else {
@@ -236,8 +230,8 @@ static struct slice next_uuid(struct pattern_search *search) {
     return found;
 }
 
-RARE static bool take_matches(struct finder *finder, const struct planned_column *column,
-                              struct slice cell, rekey_error *error) {
+OUT_OF_LINE static bool take_matches(struct finder *finder, const struct planned_column *column,
+                                     struct slice cell, rekey_error *error) {
     struct batch *batch = finder->batch;
     struct slice text, found = {0};
     if (!cell_decode(&batch->decoder, cell, &text, error))

@@ -69,7 +69,7 @@ static void move_slots(struct mapping_table *table, uint64_t *slots, size_t slot
     table->slot_count = slot_count;
 }
 
-RARE static bool add_slots(struct mapping_table *table) {
+OUT_OF_LINE static bool add_slots(struct mapping_table *table) {
     size_t slot_count = size_max(table->slot_count * 2, 64);
     uint64_t *slots = calloc(slot_count, sizeof *slots);
     if (!slots)

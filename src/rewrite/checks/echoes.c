@@ -68,8 +68,8 @@ static size_t size_found(const struct search *search, const struct span *span, s
 }
 
 /* Notes what starts at `offset`, if it is the ID or a neighbour. */
-RARE static void examine(struct search *search, const struct span *span, struct slice id,
-                         size_t offset) {
+OUT_OF_LINE static void examine(struct search *search, const struct span *span, struct slice id,
+                                size_t offset) {
     const struct csv_chunk *chunk = search->batch->chunk;
     const char *text = search->bytes + offset;
     size_t stem = id.size - echo_open_size(id.size), last = id.size - 1;
@@ -116,7 +116,7 @@ static struct slice telling_part(struct slice id) {
 }
 
 /* Where a one-character ID or a neighbour may stand. */
-RARE static uint64_t sift_for_character(const char *text, char wanted) {
+OUT_OF_LINE static uint64_t sift_for_character(const char *text, char wanted) {
     uint64_t places = 0;
     for (int i = 0; i < MASK_BYTES; i++)
         places |= (uint64_t)could_stand_for(text[i], wanted) << i;

@@ -156,7 +156,8 @@ static bool read_spare(struct search *search, struct link link, size_t level, re
 }
 
 /* Sets `leaf` and `limit`. Under a branch that found no room, nothing is kept. */
-RARE static bool descend(struct search *search, const struct mapping *mapping, rekey_error *error) {
+OUT_OF_LINE static bool descend(struct search *search, const struct mapping *mapping,
+                                rekey_error *error) {
     struct finder *finder = search->finder;
     struct link link = finder->root.tree;
     shared_place *known = &finder->top;
