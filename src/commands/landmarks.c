@@ -20,15 +20,15 @@
 static const struct {
     const char *name;
     size_t most;
-} ROLES[SAMPLE_ROLES] = {[SAMPLE_CREATED] = {"created", 40},
-                         [SAMPLE_ADOPTED] = {"adopted", 12},
-                         [SAMPLE_SEEN] = {"seen", 24},
-                         [SAMPLE_HIGHEST] = {"highest", 24}};
+} ROLES[LANDMARK_ROLES] = {[LANDMARK_CREATED] = {"created", 40},
+                           [LANDMARK_ADOPTED] = {"adopted", 12},
+                           [LANDMARK_SEEN] = {"seen", 24},
+                           [LANDMARK_HIGHEST] = {"highest", 24}};
 
 #define COUNT_LABEL "mappings "
 
 struct landmark {
-    enum sample_role role;
+    enum landmark_role role;
     struct slice time, kind, id;
     struct uuid uuid;
 };
@@ -58,14 +58,14 @@ static struct slice take_until(struct slice *text, char separator) {
 static bool parse_line(struct slice line, struct landmark *landmark) {
     struct slice role = take_until(&line, ' ');
     landmark->role = 0;
-    while (landmark->role < SAMPLE_ROLES &&
+    while (landmark->role < LANDMARK_ROLES &&
            !slice_equal(role, slice_of(ROLES[landmark->role].name)))
         landmark->role++;
     landmark->time = take_until(&line, ' ');
     bool has_uuid = uuid_from_text(take_until(&line, ' '), &landmark->uuid);
     landmark->kind = take_until(&line, ' ');
     landmark->id = line;
-    return landmark->role < SAMPLE_ROLES && has_uuid && line.size && line.size <= ID_MAX_BYTES &&
+    return landmark->role < LANDMARK_ROLES && has_uuid && line.size && line.size <= ID_MAX_BYTES &&
            text_is_utf8(line);
 }
 
@@ -161,7 +161,7 @@ static bool add_landmark(struct landmarks *landmarks, struct landmark added) {
         struct landmark *at = &landmarks->list.items[i];
         if (at->role != added.role)
             continue;
-        bool rivals = added.role == SAMPLE_HIGHEST && slice_equal(at->kind, added.kind);
+        bool rivals = added.role == LANDMARK_HIGHEST && slice_equal(at->kind, added.kind);
         bool higher = added.id.size != at->id.size ? added.id.size > at->id.size
                                                    : slice_compare(added.id, at->id) > 0;
         if (uuid_equal(&at->uuid, &added.uuid) || (rivals && !higher))
@@ -177,7 +177,7 @@ static bool add_landmark(struct landmarks *landmarks, struct landmark added) {
     return true;
 }
 
-static bool keep(void *context, const struct settings *settings, const struct claim_sample *sample,
+static bool keep(void *context, const struct settings *settings, const struct landmark_picks *picks,
                  rekey_error *error) {
     struct landmarks landmarks = {0};
     struct atomic_file file = {.descriptor = -1};
@@ -190,8 +190,8 @@ static bool keep(void *context, const struct settings *settings, const struct cl
     bool changed = mappings > landmarks.most_mappings;
     if (changed)
         landmarks.most_mappings = mappings;
-    for (size_t i = 0; ok && i < COUNT_OF(sample->items); i++) {
-        const struct sampled *item = &sample->items[i];
+    for (size_t i = 0; ok && i < COUNT_OF(picks->items); i++) {
+        const struct landmark_pick *item = &picks->items[i];
         struct mapping mapping = mapping_from_key(item->key);
         if (mapping.id_size)
             changed |= add_landmark(&landmarks,
@@ -205,8 +205,8 @@ static bool keep(void *context, const struct settings *settings, const struct cl
     return ok;
 }
 
-struct sample_keeper landmarks_keeper(struct run *run) {
-    return (struct sample_keeper){keep, run};
+struct landmark_keeper landmarks_keeper(struct run *run) {
+    return (struct landmark_keeper){keep, run};
 }
 
 /* ---- Checking ---- */
@@ -229,7 +229,7 @@ static bool refuse(const char *location, const char *path, const struct landmark
         "store %s has gone back in time: it lacks %s %s, which it had on %s, so known IDs "
         "would get second UUIDs. %s. To accept the loss instead, remove %s",
         location, shown(landmark->kind).text, quoted(landmark->id).text, shown(landmark->time).text,
-        landmark->role == SAMPLE_ADOPTED
+        landmark->role == LANDMARK_ADOPTED
             ? "To mend it, repeat each `rekey import` and `rekey verify ... --repair` since "
               "its backup"
             : HOW_TO_REPAIR,

@@ -7,7 +7,7 @@
 #include "store/store.h"
 
 /* Adds to the landmarks of the run's open store. */
-struct sample_keeper landmarks_keeper(struct run *run);
+struct landmark_keeper landmarks_keeper(struct run *run);
 
 /* Fails, with the remedies, unless the store has them all. `location` is for the message. */
 MUST_USE bool landmarks_check(const struct run *run, const char *location,

@@ -42,7 +42,7 @@ bool run_open_store(struct run *run, const struct store_choice *choice, struct r
     /* One that was frozen for a move is rightly behind the store that replaced it. */
     if (store_keep_refusing(*store))
         return true;
-    store_keep_sample(*store, landmarks_keeper(run));
+    store_keep_landmarks(*store, landmarks_keeper(run));
     return !choice->may_create || landmarks_check(run, choice->location, *store, error);
 }
 

@@ -1,4 +1,5 @@
-/* What each form of store provides. Only store.c calls these; store.h has the full contracts. */
+/* What each form of store provides. Only this folder calls these; store.h has the full contracts.
+ */
 #pragma once
 
 #include "store/types.h"

@@ -84,10 +84,10 @@ MUST_USE bool store_sync(struct rekey_store *store, rekey_error *error);
 MUST_USE bool store_sync_these(struct rekey_store *store, const struct mapping *mappings,
                                size_t count, rekey_error *error);
 
-/* From now on claims are sampled, and the keeper has seen them by the time that a barrier is
- * passed; under the lease, by the end of any store_sync(). Call it before other threads use the
- * store. */
-void store_keep_sample(struct rekey_store *store, struct sample_keeper keeper);
+/* From now on landmarks are picked from claims, and the keeper has seen them by the time that a
+ * barrier is passed; under the lease, by the end of any store_sync(). Call it before other threads
+ * use the store. */
+void store_keep_landmarks(struct rekey_store *store, struct landmark_keeper keeper);
 
 /* store_sync(), for an output to pass before it shows anything. */
 struct barrier store_barrier(struct rekey_store *store);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/runtime.h"
-#include "store/sample.h"
+#include "store/landmark_picks.h"
 #include "store/settings.h"
 
 struct dynamodb;
@@ -21,9 +21,9 @@ struct store_options {
     bool direct; /* for stress tests: no reading first, no merging of calls, nothing remembered */
 };
 
-/* Who is given the sample of what has been claimed, once that is durable. One thread at a time. */
-struct sample_keeper {
-    bool (*keep)(void *context, const struct settings *settings, const struct claim_sample *sample,
+/* Who is given the picks of what has been claimed, once they are durable. One thread at a time. */
+struct landmark_keeper {
+    bool (*keep)(void *context, const struct settings *settings, const struct landmark_picks *picks,
                  rekey_error *error);
     void *context;
 };
