@@ -194,6 +194,11 @@ def test_other_numbers_in_text_are_no_ids(rekey, text):
     translate(rekey, noting(text))
 
 
+@pytest.mark.parametrize("word", ["order", "order ", "order 1234 "])
+def test_a_huge_note_of_one_word_is_read_once(rekey, word):
+    translate(rekey, f"id,t\n71,{word * (900_000 // len(word))}\n")
+
+
 def test_a_rows_own_id_in_text_is_only_a_leak(rekey):
     translate(rekey, export("id,t", 60, lambda n: f"{n},order {n}"), "--allow", "leak")
 

@@ -360,6 +360,13 @@ def test_resume_needs_no_work_folder(rekey, bucket, wire):
     assert all(key.endswith(".csv") != ("/_" in key) for key in bucket.keys("out/"))
 
 
+def test_a_receipt_that_is_revoked_at_once_does_not_stand(rekey, bucket):
+    for shop in "de", "uk":
+        bucket.put(f"in/{shop}.csv", f"id,shop\n81001,{shop}\n".encode())
+    for _ in range(2):
+        assert sorted(backfill(rekey, bucket, "--resume", code=1)) == ["failed", "ok"]
+
+
 def test_a_page_is_drawn_from_reports_in_s3(rekey, bucket):
     bucket.put("in.csv", export())
     for name in "ab":

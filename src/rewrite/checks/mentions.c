@@ -58,10 +58,11 @@ static bool leaves_name_alone(struct slice before) {
     if (!before.size)
         return true;
     const char *end = before.data + before.size - 1, *start = end;
+    if (!strchr(" _-", *end))
+        return !is_letter(*end);
     while (start > before.data && is_letter(start[-1]))
         start--;
-    return !is_letter(*end) &&
-           !(strchr(" _-", *end) && is_among(slice_between(start, end), QUALIFIERS));
+    return !is_among(slice_between(start, end), QUALIFIERS);
 }
 
 /* Round numbers, years, and the first part of 1250.75 or 2024-05-01. */
