@@ -5,9 +5,22 @@
 #include <errno.h>
 #include <limits.h>
 
+/* jansson clears errno at each number. So it is given the text only up to the next quote, and errno
+ * is looked at each time that it asks for more. */
+static size_t give_text(void *room, size_t size, void *context) {
+    struct slice *rest = context;
+    if (errno == ENOMEM)
+        return (size_t)-1;
+    size = size_min(size, rest->size);
+    const char *end = memccpy(room, rest->data, '"', size);
+    size = end ? (size_t)(end - (char *)room) : size;
+    *rest = slice_from(*rest, size);
+    return size;
+}
+
 json_t *json_parse(struct slice text, size_t flags) {
     errno = 0;
-    json_t *value = json_loadb(text.data, text.size, flags, NULL);
+    json_t *value = json_load_callback(give_text, &text, flags, NULL);
     if (errno != ENOMEM)
         return value;
     json_decref(value);
