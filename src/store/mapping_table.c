@@ -25,7 +25,8 @@ prefetch(const struct mapping_table *table, const struct address *addresses, siz
         __builtin_prefetch(&table->slots[addresses[i].hash & mask]);
     for (size_t i = 0; i < count; i++) {
         uint64_t slot = table->slots[addresses[i].hash & mask];
-        groups[i] = group_at(table, slot >> 32 == addresses[i].hash ? slot : table->newest);
+        uint32_t place = slot >> 32 == addresses[i].hash ? (uint32_t)slot : 0;
+        groups[i] = group_at(table, place ? place : table->newest);
         __builtin_prefetch(groups[i]);
     }
     for (size_t i = 0; i < count; i++)
