@@ -214,6 +214,16 @@ def test_two_shops_in_two_files_are_told_apart_also_on_resuming(rekey):
     assert "several-shops" in rekey("verify", "in", "out", *ORDER, code=1).stderr
 
 
+def test_a_refused_shop_loses_the_receipt_of_an_earlier_run(rekey):
+    options = *ORDER, "--out-dir", "out"
+    for shop in "de", "uk":
+        rekey.write(f"{shop}.csv", f"id,shop\n81001,{shop}\n")
+        rekey("translate", f"{shop}.csv", *options)
+    rekey("translate", "de.csv", "uk.csv", *options, code=1)
+    resumed = rekey("translate", "de.csv", "uk.csv", *options, "--resume", code=1)
+    assert "in another file of this run" in resumed.stderr
+
+
 def test_files_may_share_orders_of_one_shop(rekey):
     rekey.write("in/orders.csv", "id,shop,site\n81001,de,web\n")
     rekey.write("in/lines.csv", "id,site,shop,Shop\n81001,web,de,1\n81002,app,uk,2\n")

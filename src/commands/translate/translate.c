@@ -108,11 +108,12 @@ static bool count_created(struct translation *translation, rekey_error *error) {
     return true;
 }
 
-/* Else --resume would skip one shop's file, and find nothing wrong with the other's. */
+/* Else --resume would skip one shop's file, and find nothing wrong with the other's. A file that
+ * failed may have a receipt from an earlier run. */
 static bool revoke_receipts(const struct run *run, rekey_error *error) {
     struct file_range files = file_list_all(&run->list);
     for (const struct run_file *file = files.begin; file < files.end; file++)
-        if (file->outcome == OUTCOME_OK && !receipt_revoke(file, purpose(), run->runtime, error))
+        if (file->outcome >= OUTCOME_OK && !receipt_revoke(file, purpose(), run->runtime, error))
             return false;
     return true;
 }
