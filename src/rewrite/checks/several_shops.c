@@ -120,12 +120,12 @@ static const struct pairing *add_until_clash(struct sample *shops, const notes *
 
 static bool raise_about(struct inquiry *inquiry, const struct csv_chunk *chunk,
                         const struct pairing *clash, const char *where, rekey_error *error) {
-    return inquiry_raise(
-        inquiry, error, csv_row_line(chunk, csv_chunk_rows(chunk) + clash->row),
-        "this order's ID has stood beside another '%s' %s, and both would get one UUID; if each "
-        "numbers its own orders, declare a kind for them with rekey init --kind NAME:RULE --scoped "
-        "NAME, and add --scope NAME=COLUMN",
-        column_shown(inquiry->subject, clash->column).text, where);
+    return inquiry_raise(inquiry, error, csv_row_line(chunk, csv_chunk_rows(chunk) + clash->row),
+                         "this order's ID has stood beside another '%s' %s, and both would get one "
+                         "UUID. That is right for one order, as when another store takes its "
+                         "return; but if each numbers its own orders, declare a kind for them with "
+                         "rekey init --kind NAME:RULE --scoped NAME, and add --scope NAME=COLUMN",
+                         column_shown(inquiry->subject, clash->column).text, where);
 }
 
 static bool admit_to_run(struct inquiry *inquiry, const struct exhibit *exhibit,
