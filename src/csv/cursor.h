@@ -68,7 +68,7 @@ static inline enum row_kind cursor_kind_of_row(struct cursor *cursor) {
     if (cursor->row->text_after_quote)
         return ROW_TEXT_AFTER_QUOTE;
     cursor->cell_count =
-        csv_split(cursor->chunk, cursor->row, cursor->ends, cursor->columns_needed);
+        csv_split_inline(cursor->chunk, cursor->row, cursor->ends, cursor->columns_needed);
     bool fits =
         cursor->cell_count == header->column_count &&
         (!layout->trailing_delimiter ||

@@ -225,6 +225,11 @@ HOT_LOOP bool csv_scan(struct csv_chunk *chunk, struct csv_scan *scan, rekey_err
     return true;
 }
 
+HOT_LOOP size_t csv_split(const struct csv_chunk *chunk, const struct csv_row *row, uint32_t *ends,
+                          size_t room) {
+    return csv_split_inline(chunk, row, ends, room);
+}
+
 size_t csv_cell_count(const struct csv_chunk *chunk, const struct csv_row *row) {
     return csv_split(chunk, row, &(uint32_t){0}, 1);
 }

@@ -91,8 +91,12 @@ static inline uint64_t csv_separators_from(const struct csv_chunk *chunk, size_t
 
 /* Writes the offset at which each of the row's cells ends, up to `room` of them, and returns how
  * many cells there are. */
-static inline size_t csv_split(const struct csv_chunk *chunk, const struct csv_row *row,
-                               uint32_t *ends, size_t room) {
+size_t csv_split(const struct csv_chunk *chunk, const struct csv_row *row, uint32_t *ends,
+                 size_t room);
+
+/* The same, for a HOT_LOOP to take in. */
+static inline size_t csv_split_inline(const struct csv_chunk *chunk, const struct csv_row *row,
+                                      uint32_t *ends, size_t room) {
     const uint32_t end = row->end;
     size_t count = 0;
     for (uint32_t base = row->start; base < end; base += CSV_BLOCK) {
