@@ -20,10 +20,7 @@ class Case(NamedTuple):
     command: str
     make_input: str = ":"  # from plain.csv
     start_store: str | None = INIT  # or None, for the store of the case before
-
-
-def exits_3(command: str) -> str:
-    return f"({command}) || test $? = 3"
+    exit_code: int = 0
 
 
 FORMS = [
@@ -34,8 +31,8 @@ FORMS = [
          r"""sed 's/""/\\"/g; s/,EUR,/,E\\,R,/' plain.csv >in.csv"""),
     Case("`--no-quotes`", translate("in.csv", "-o out.csv --no-quotes"),
          r"sed '/^back/d; s/, / /g' plain.csv >in.csv"),
-    Case("half the rows rejected", exits_3(translate("in.csv", "-o out.csv --max-rejects 99%")),
-         "sed -E 's/^([0-9]*[13579]),/\\1x,/' plain.csv >in.csv"),
+    Case("half the rows rejected", translate("in.csv", "-o out.csv --max-rejects 99%"),
+         "sed -E 's/^([0-9]*[13579]),/\\1x,/' plain.csv >in.csv", exit_code=3),
     Case("gzip at both ends", translate("in.csv.gz", "-o out.csv.gz"),
          "gzip -1 <plain.csv >in.csv.gz"),
     Case("zstd at both ends", translate("in.csv.zst", "-o out.csv.zst"),
@@ -75,7 +72,8 @@ def measure(bench: Bench, case: Case, on_dynamodb: bool) -> Timing:
         return bench.median(case.command, "cat plain.csv >/dev/null")
     if on_dynamodb:
         bench.store = f"dynamodb://{uuid.uuid4()}"
-    return bench.median(case.command, f"rm -rf store; {case.start_store}; cat *.csv >/dev/null")
+    before = f"rm -rf store; {case.start_store}; cat *.csv >/dev/null"
+    return bench.median(case.command, before, case.exit_code)
 
 
 def table(bench: Bench, sizes: list[int], cases: list[Case], on_dynamodb: bool) -> None:
@@ -120,7 +118,7 @@ def huge(bench: Bench) -> None:
 
     seed, customers = ["--seed", str(bench.args.seed)], ["--customers", str(count)]
     night = export(bench.args.work, ["50000", "--first", str(count - 10_000), *seed, *customers])
-    scattered = "--id order=order_id --id order=customer_id -o out.csv"
+    scattered = "--id order=order_id --id order=customer_id --allow swapped-columns -o out.csv"
     jobs = {
         "a night's 50,000 rows": translate(night),
         "again, with a known ID from anywhere in each": f"exec $R translate {night} {scattered}",

@@ -25,16 +25,17 @@ class Bench:
     def __init__(self, args: argparse.Namespace, folder: Path) -> None:
         self.args, self.folder, self.store = args, folder, "store"
 
-    def shell(self, command: str) -> Timing:
+    def shell(self, command: str, exit_code: int = 0) -> Timing:
         """Heap is that of the command's first process."""
         setting = f"cd {shlex.quote(str(self.folder))}; R={shlex.quote(self.args.rekey)}"
-        return timed(["bash", "-ec", f"{setting}; export REKEY_STORE={self.store}; {command}"])
+        script = f"{setting}; export REKEY_STORE={self.store}; {command}"
+        return timed(["bash", "-ec", script], exit_code)
 
-    def median(self, command: str, before: str = ":") -> Timing:
+    def median(self, command: str, before: str = ":", exit_code: int = 0) -> Timing:
         samples = []
         for _ in range(self.args.runs):
             self.shell(f"rm -rf out out.csv* rekey-work; {before}; sync -f .")
-            samples.append(self.shell(command))
+            samples.append(self.shell(command, exit_code))
         seconds, cpu_seconds, heaps = zip(*samples)
         return Timing(statistics.median(seconds), statistics.median(cpu_seconds), max(heaps))
 
