@@ -12,7 +12,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#define HELD_MAX (16 * MIB)
+#define HELD_MAX (32 * MIB)
 
 struct stream {
     const char *name;

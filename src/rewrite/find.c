@@ -184,13 +184,14 @@ static bool take_plain_number(struct finder *finder, const struct planned_column
     const char *bytes = finder->cursor.chunk->bytes.data;
     uint32_t start = (uint32_t)(cell.data - bytes);
     *latest = (struct latest_number){digits, latest->start + (start - latest->start) * is_new};
-    *add_span(finder) = (struct span){bytes + latest->start,
-                                      start,
-                                      start + (uint32_t)cell.size,
-                                      .text_size = (uint16_t)cell.size,
-                                      .id_index = (uint8_t)column->id_index,
-                                      .type = SPAN_ID,
-                                      .starts_cell = true};
+    /* Setting its bits one by one would wait for the memory to be read. */
+    static const struct span WHOLE_CELL = {.type = SPAN_ID, .starts_cell = true};
+    struct span *span = memcpy(add_span(finder), &WHOLE_CELL, sizeof *span);
+    span->text = bytes + latest->start;
+    span->text_size = (uint16_t)cell.size;
+    span->start = start;
+    span->end = start + (uint32_t)cell.size;
+    span->id_index = (uint8_t)column->id_index;
     return true;
 }
 

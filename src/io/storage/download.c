@@ -9,7 +9,7 @@
 
 #define HEAD_BYTES MIB
 #define RANGE_BYTES (4 * MIB)
-#define RANGES_MAX 8
+#define RANGES_MAX 5
 
 struct range {
     struct download *download;

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 #define SLOT_COUNT 6
-#define HELD_MAX_BYTES (64 * MIB)
+#define HELD_MAX_BYTES (24 * MIB)
 #define HELD_PART_MAX_BYTES (8 * MIB)
 
 struct slot {

@@ -89,11 +89,19 @@ static struct slice id_after_name(struct slice text) {
     return slice_head(text, is_id ? prefix + digits.size : 0);
 }
 
+static size_t next_initial(struct slice text, size_t at, char initial) {
+    while (at < text.size && (text.data[at] | 0x20) != initial)
+        at++;
+    return at;
+}
+
 struct slice mention_next(struct slice text, const struct kind *kind, size_t *offset) {
     struct slice name = slice_of(kind->name), id = {0};
-    for (; !id.size && *offset + name.size + DIGITS_MIN <= text.size; ++*offset)
-        if ((text.data[*offset] | 0x20) == name.data[0] &&
-            starts_with_name(slice_from(text, *offset), name) &&
+    for (; !id.size &&
+           (*offset = next_initial(text, *offset, name.data[0])) + name.size + DIGITS_MIN <=
+               text.size;
+         ++*offset)
+        if (starts_with_name(slice_from(text, *offset), name) &&
             leaves_name_alone(slice_head(text, *offset)))
             id = id_after_name(slice_from(text, *offset + name.size));
     return id;

@@ -69,7 +69,7 @@ static bool leave_heap(struct shard *shard, int folder) {
 /* The file is slow, so it is put off while a small store leaves the finder's cache empty. */
 static size_t heap_limit(const struct shard *shard, const struct root *root) {
     bool small_store = root->page_count * PAGE_BYTES < 8 * MIB;
-    return (PENDING_HEAP_MAX + (small_store && is_unordered(&shard->table) ? 60 * MIB : 0)) /
+    return (PENDING_HEAP_MAX + (small_store && is_unordered(&shard->table) ? 68 * MIB : 0)) /
            PENDING_SHARDS;
 }
 

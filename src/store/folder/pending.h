@@ -17,7 +17,7 @@ enum {
     PENDING_CLAIMS_MAX = 1024 /* in one call */
 };
 
-#define PENDING_HEAP_MAX (80 * MIB)
+#define PENDING_HEAP_MAX (72 * MIB)
 
 struct shard {
     pthread_mutex_t mutex;
